@@ -1,0 +1,1 @@
+"""Views of a text: word-level changes, LLM rewrites and back-translation."""

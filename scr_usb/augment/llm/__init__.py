@@ -1,0 +1,1 @@
+"""The rewrite engine: prompt, back end, parser, filters and cache."""

@@ -1,0 +1,1 @@
+"""Fast sampling from a transformers LLM on a CPU."""

@@ -1,0 +1,70 @@
+"""The sampling loop: the shared prefix once, each text once, then only the unfinished rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from scr_usb.augment.llm.backends.cpu import attention
+
+Choose = Callable[[Tensor, Tensor, int], Tensor]
+"""(logits, their rows, step) to the next token of each of those rows."""
+
+
+def supports(config: Any) -> bool:
+    """Whether the model's attention is the plain causal kind that ours stands in for."""
+    plain = config.model_type in {"llama", "mistral", "qwen2", "qwen3"}
+    return plain and getattr(config, "sliding_window", None) is None
+
+
+class Decoder:
+    def __init__(self, model: Any, prefix: Sequence[int], stop_tokens: Sequence[int]) -> None:
+        self.model, self.start, self.stop = model, len(prefix), torch.tensor(stop_tokens)
+        model.set_attn_implementation(attention.NAME)
+        reading = attention.ReadPrefix()
+        self._logits(torch.tensor(prefix), torch.arange(len(prefix)), reading, keep=1)
+        self.prefix = reading.layers
+
+    @torch.inference_mode()
+    def sample(
+        self, prompts: Sequence[list[int]], prompt_of_row: Tensor, limits: Tensor, choose: Choose
+    ) -> list[list[int]]:
+        """Continue each row's prompt up to and including a stop token, or to the row's limit."""
+        texts = [torch.tensor(prompt[self.start :]) for prompt in prompts]
+        lengths = torch.tensor([len(text) for text in texts])
+        ends = lengths[prompt_of_row]
+        cache = [attention.RowCache(int((ends + limits).max())) for _ in self.prefix]
+        logits = self._logits(
+            torch.cat(texts),
+            torch.cat([torch.arange(len(text)) for text in texts]) + self.start,
+            attention.ReadTexts(self.prefix, cache, lengths, prompt_of_row),
+            keep=lengths.cumsum(0) - 1,
+        )[prompt_of_row]
+
+        group = self.model.config.num_attention_heads // self.model.config.num_key_value_heads
+        replies = torch.full((len(limits), int(limits.max())), -1)
+        rows = torch.arange(len(limits))
+        for step in range(replies.shape[1]):
+            replies[rows, step] = tokens = choose(logits, rows, step)
+            going = ~torch.isin(tokens, self.stop) & (step + 1 < limits[rows])
+            if not going.any():
+                break
+            rows = rows[going]
+            columns = ends[rows] + step
+            phase = attention.Decode(self.prefix, cache, rows, columns, group)
+            logits = self._logits(tokens[going], columns + self.start, phase, keep=0)
+        return [reply[reply >= 0].tolist() for reply in replies]
+
+    @torch.inference_mode()
+    def _logits(
+        self, tokens: Tensor, positions: Tensor, phase: attention.Phase, keep: Tensor | int
+    ) -> Tensor:
+        output = self.model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            use_cache=False,
+            logits_to_keep=keep,
+            phase=phase,
+        )
+        return output.logits[0]

@@ -1,0 +1,119 @@
+"""Texts in, k filtered rewrites of each out; a model is asked only for what the cache lacks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from scr_usb.augment.llm import backends
+from scr_usb.augment.llm.backends.base import Backend, Reply, Request
+from scr_usb.augment.llm.cache import ReplyCache, digest
+from scr_usb.augment.llm.filters import Verdicts, judge
+from scr_usb.augment.llm.prompt import Prompt
+from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.augment.llm.strategies import STRATEGIES
+from scr_usb.errors import ScrError, unknown
+
+WINDOW = 8192
+"""Texts in memory at a time. Within a window, back ends batch texts of like length."""
+MAX_CHARACTERS = 4000
+"""Longer texts are not sent to a model."""
+
+
+def token_limit(text: str) -> int:
+    """Room for a rewrite half as long again. Digits and non-Latin letters cost a token each."""
+    dear = sum(character.isdigit() or not character.isascii() for character in text)
+    return 20 + len(text.encode()) // 3 + dear
+
+
+def _identity(model: str) -> object:
+    """A folder is known by its files' sizes and dates: a model saved over another is a new one."""
+    if not Path(model).is_dir():
+        return model
+    weights = sorted(Path(model).resolve().glob("*.safetensors"))
+    return [(str(path), path.stat().st_size, int(path.stat().st_mtime)) for path in weights]
+
+
+class Rewriter:
+    """A context manager; leaving it frees the model, if one had to be loaded."""
+
+    def __init__(self, strategy: str, settings: RewriteSettings) -> None:
+        if strategy not in STRATEGIES:
+            raise ScrError(unknown("strategy", strategy, STRATEGIES))
+        self.settings, self.rules = settings, STRATEGIES[strategy].rules
+        shipped = STRATEGIES[strategy].prompt
+        self.prompt = Prompt.read(settings.prompt or shipped) if shipped else None
+        recipe: dict[str, object] = {
+            "model": _identity(settings.llm if self.prompt else settings.translator),
+            "prompt": self.prompt.turns if self.prompt else settings.pivot_language,
+            "temperature": float(settings.llm_temperature),
+            "top_p": float(settings.llm_top_p),
+        }
+        if self.prompt and settings.llm_server:
+            # Some servers answer to any model name, so the name alone does not say who wrote.
+            recipe["server"] = settings.llm_server.rstrip("/")
+        self.cache = ReplyCache(recipe)
+
+    @cached_property
+    def backend(self) -> Backend:
+        return backends.start(self.settings, self.prompt)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "backend" in vars(self):
+            vars(self).pop("backend").close()
+
+    def rewrite(
+        self, texts: Iterable[str], advance: Callable[[int], None] = lambda characters: None
+    ) -> Iterator[Verdicts]:
+        """One result for each distinct text, in order. `advance` hears of each that is settled."""
+        distinct = list(dict.fromkeys(texts))
+        for start in range(0, len(distinct), WINDOW):
+            window = distinct[start : start + WINDOW]
+            self._fill(window, advance)
+            # Read again, so that processes that share the cache agree on the result.
+            for text, replies in self.cache.read(window).items():
+                yield self._review(text, replies)[0]
+
+    def pending(self, texts: Iterable[str]) -> list[str]:
+        """The distinct texts that still need the model."""
+        stored = self.cache.read(dict.fromkeys(texts))
+        return [text for text, replies in stored.items() if self._review(text, replies)[1]]
+
+    def _fill(self, texts: list[str], advance: Callable[[int], None]) -> None:
+        stored = self.cache.read(texts)
+        asking = [r for text in texts if (r := self._review(text, stored[text])[1])]
+        while asking:
+            requests, asking = asking, []
+            for batch in self.backend.generate(requests):
+                self.cache.add(
+                    (request.text, number, reply)
+                    for request, replies in batch
+                    for number, reply in enumerate(replies, start=len(stored[request.text]))
+                )
+                for request, replies in batch:
+                    stored[request.text] += replies
+                    if retry := self._review(request.text, stored[request.text])[1]:
+                        asking.append(retry)
+                    else:
+                        advance(len(request.text))
+
+    def _review(self, text: str, replies: list[Reply]) -> tuple[Verdicts, Request | None]:
+        """Replay the rounds on the stored replies, and say what the next round lacks.
+
+        Replies beyond those rounds are ignored, so a run with a larger k changes no other's result.
+        """
+        verdicts = Verdicts(text)
+        if len(text) > MAX_CHARACTERS or not text.strip():
+            return verdicts, None
+        for _ in range(1 + self.settings.llm_retries):
+            wanted = verdicts.seen + self.settings.num_rewrites - len(verdicts.kept)
+            if wanted == verdicts.seen:
+                break
+            if wanted > len(replies):
+                seed = int.from_bytes(digest(f"{len(replies)} {text}")[:4]) >> 2
+                return verdicts, Request(text, wanted - len(replies), seed, token_limit(text))
+            verdicts = judge(text, replies[:wanted], self.rules)
+        return verdicts, None

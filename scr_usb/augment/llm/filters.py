@@ -1,0 +1,80 @@
+"""Which replies are good rewrites."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from scr_usb.augment.llm import facts
+from scr_usb.augment.llm.backends.base import Reply
+from scr_usb.augment.llm.parse import parse
+from scr_usb.augment.words import words
+
+_REFUSAL = re.compile(
+    r"\bas an? (?:ai|language model)\b|\bi(?:'m| am) (?:just )?an ai\b|\bi apologi[sz]e\b"
+    r"|\bi(?: cannot| can't| won't|(?:'m| am) (?:not able|unable) to)"
+    r" (?:fulfil|assist|comply|help with|provide|paraphrase|rewrite|reword|generate)",
+    re.IGNORECASE,
+)
+_COMMENTARY = re.compile(
+    r"\bthe (?:given |original )?(?:text|sentence|message|phrase)\b|\bparaphras|\breword",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    keep_names: bool = False
+    max_overlap: float = 1.0
+    """A rewrite that shares this much wording with its source counts as a copy."""
+
+
+@dataclass
+class Verdicts:
+    """What became of one text's replies."""
+
+    text: str
+    kept: list[str] = field(default_factory=list)
+    rejected: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def seen(self) -> int:
+        return len(self.kept) + self.rejected.total()
+
+
+def judge(text: str, replies: Iterable[Reply], rules: Rules) -> Verdicts:
+    verdicts = Verdicts(text)
+    for reply in replies:
+        rewrite = parse(reply.text, text)
+        reason = rejection(text, rewrite, rules) if reply.finished else "cut off"
+        if reason is None and words(rewrite) in map(words, verdicts.kept):
+            reason = "repeat"
+        if reason:
+            verdicts.rejected[reason] += 1
+        else:
+            verdicts.kept.append(rewrite)
+    return verdicts
+
+
+def rejection(source: str, rewrite: str, rules: Rules) -> str | None:
+    """Why `rewrite` cannot stand for `source`, or None when it can."""
+    if not words(rewrite):
+        return "empty"
+    for reason, pattern in (("refusal", _REFUSAL), ("commentary", _COMMENTARY)):
+        if pattern.search(rewrite.replace("’", "'")) and not pattern.search(source):
+            return reason
+    if not len(source) / 3 <= len(rewrite) <= 2 * len(source) + 40:
+        return "length"
+    if "?" in source[-2:] and "?" not in rewrite:
+        return "answer"
+    if facts.missing_figures(rewrite, source):
+        return "invented number"
+    if facts.missing_figures(source, rewrite):
+        return "lost number"
+    if rules.keep_names and facts.missing_names(source, rewrite):
+        return "lost name"
+    if facts.loses_negation(source, rewrite):
+        return "lost negation"
+    if facts.overlap(source, rewrite) >= rules.max_overlap:
+        return "copy"
+    return None

@@ -1,0 +1,47 @@
+"""The `scr-usb` command. Only the chosen subcommand is imported, to keep `--help` quick."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from scr_usb import __version__
+from scr_usb.errors import ScrError
+
+COMMANDS = {
+    "demo": "Train SCR on the packaged sample.",
+    "train": "Train one config.",
+    "augment": "Rewrite the texts of a file or corpus with an LLM.",
+    "inspect": "Show how a file of texts is understood.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="scr-usb", description="Sentiment classifiers from a few labels and LLM rewrites."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    name = parser.parse_args(arguments[:1]).command
+    subparser = argparse.ArgumentParser(
+        prog=f"scr-usb {name}", description=COMMANDS[name], allow_abbrev=False
+    )
+    try:
+        import_module(f"{__name__}.{name}").run(subparser, arguments[1:])
+    except ScrError as error:
+        return _fail(str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}. Check the path, its rights and the disk.")
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command again to go on.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return 1

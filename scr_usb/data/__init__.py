@@ -1,0 +1,1 @@
+"""Corpora, users' files and splits."""
