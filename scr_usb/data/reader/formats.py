@@ -1,0 +1,86 @@
+"""Tells the formats apart, and opens each as a table."""
+
+import re
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from scr_usb.data.reader.cells import TEXT_WORDS, keyword
+from scr_usb.data.reader.delimited import delimited_table
+from scr_usb.data.reader.records import json_table
+from scr_usb.data.reader.table import Table, find_table, named_table
+from scr_usb.errors import ScrError, first_line
+
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_BINARY = re.compile(r"\x00|[\x01-\x08]{2}")
+
+
+def open_table(path: Path, chosen: Sequence[str]) -> Table:
+    """`chosen` are the column names that the user gave, which help to find the header."""
+    data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook(path, data, chosen)
+    if data.startswith(b"PAR1"):
+        return _parquet(path, data)
+    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "\0")
+    if data and _BINARY.search(text):
+        raise ScrError(
+            f"{path}: the file is binary, or not in UTF-8, UTF-16 or Windows-1252. "
+            "Save it as UTF-8 text or CSV, JSON, xlsx or Parquet."
+        )
+    text = text.lstrip("\0\ufeff")
+    if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text):
+        return json_table(path, text, chosen)
+    return delimited_table(path, text, chosen)
+
+
+def _workbook(path: Path, data: bytes, chosen: Sequence[str]) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        sheets = {
+            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+        }
+    except CalamineError as error:
+        raise ScrError(
+            f"{path}: not a readable workbook ({first_line(error)}). "
+            "Unpack it if it is an archive, or save it again as xlsx."
+        ) from error
+    tables = {name: find_table(path, rows, chosen) for name, rows in sheets.items() if rows}
+    with_texts = [
+        table
+        for table in tables.values()
+        if any(name in chosen or keyword(name) in TEXT_WORDS for name in table.names)
+    ]
+    if len(with_texts) == 1:
+        return with_texts[0]
+    if len(tables) > 1:
+        raise ScrError(
+            f"{path}: several sheets could hold the texts: {', '.join(tables)}. "
+            "Hide the others, or save the right one as its own file."
+        )
+    return next(iter(tables.values()), Table([], iter([])))
+
+
+def _parquet(path: Path, data: bytes) -> Table:
+    from pyarrow import ArrowException, BufferReader
+    from pyarrow.parquet import ParquetFile
+
+    def names_then_rows() -> Iterator[Sequence[object]]:
+        try:
+            file = ParquetFile(BufferReader(data))
+            yield file.schema_arrow.names
+            for batch in file.iter_batches():
+                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        except (ArrowException, OSError) as error:
+            raise ScrError(
+                f"{path}: not a readable Parquet file ({first_line(error)}). Export it again."
+            ) from error
+
+    rows = names_then_rows()
+    return named_table(path, next(rows), rows)

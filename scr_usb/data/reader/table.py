@@ -1,0 +1,81 @@
+"""Turns raw rows into a table: no title or empty rows, a name for every column."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from scr_usb.data.reader.cells import MAX_CELL, to_text
+from scr_usb.data.reader.header import find_header
+from scr_usb.errors import ScrError
+
+SAMPLE_ROWS = 1000
+
+Numbered = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    rows: Iterator[list[str]]  # each as long as `names`
+
+
+def named_table(path: Path, names: Iterable[object], rows: Iterable[Iterable[object]]) -> Table:
+    """For formats that store their column names."""
+    return Table(_unique(map(to_text, names)), (row for _, row in _filled(path, rows)))
+
+
+def find_table(path: Path, rows: Iterable[Iterable[object]], chosen: Sequence[str]) -> Table:
+    """For formats whose header, if there is one, is a row like any other."""
+    numbered = _filled(path, rows)
+    sample = list(islice(numbered, SAMPLE_ROWS))
+    if not sample:
+        return Table([], iter([]))
+    at = find_header([row for _, row in sample], chosen)
+    header, body = ([], sample) if at is None else (sample[at][1], sample[at + 1 :])
+    # Unlabelled rows may stop after their text, so those do not vote on the width.
+    widths = Counter(len(row) for _, row in body if len(row) > 1)
+    usual = max(widths, key=widths.__getitem__, default=1)
+    width = len(header) or usual
+    data = ((number, row) for number, row in chain(body, numbered) if row != header)
+    return Table(_unique(header or [""] * width), _even(path, data, width, max(usual, width)))
+
+
+def too_long(path: Path, number: int) -> ScrError:
+    return ScrError(
+        f"{path}: row {number} has a cell of over {MAX_CELL:,} characters. Shorten or split it."
+    )
+
+
+def _filled(path: Path, rows: Iterable[Iterable[object]]) -> Iterator[Numbered]:
+    for number, values in enumerate(rows, 1):
+        row = list(map(to_text, values))
+        if any(row):
+            if max(map(len, row)) > MAX_CELL:
+                raise too_long(path, number)
+            yield number, row
+
+
+def _even(path: Path, rows: Iterable[Numbered], width: int, usual: int) -> Iterator[list[str]]:
+    lasts = {""}
+    for number, row in rows:
+        # Spare blank cells are harmless, unless they show that half a text became the label.
+        if any(row[width:]) or (len(row) > usual and row[width - 1] not in lasts):
+            raise ScrError(
+                f"{path}: row {number} has {len(row)} cells, but the table has {width} columns. "
+                "Put double quotes around a text that holds the separator."
+            )
+        row = row[:width] + [""] * (width - len(row))
+        if len(lasts) < SAMPLE_ROWS:
+            lasts.add(row[-1])
+        yield row
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    """A column without a name is called by its number; a repeated name gets the number added."""
+    unique: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        name = name or str(number)
+        unique[f"{name} ({number})" if name in unique else name] = None
+    return list(unique)
