@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -35,13 +36,21 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         }
         print(json.dumps(summary))
         return
-    print(f"Rows:         {rows:,}")
-    print(f"Text column:  {examples.text_column}")
-    print(f"Label column: {examples.label_column or '(none)'}")
-    print(f"Unlabelled:   {unlabelled:,}")
-    print(f"Classes:      {len(classes):,}")
-    for label, count in classes.items():
-        print(f"  {label}: {count:,}")
-    print("First rows:")
-    for text, first in zip(examples.texts[:3], examples.labels, strict=False):
-        print(f"  [{first or 'unlabelled'}] {text[:70]!r}{'...' if len(text) > 70 else ''}")
+    first = zip(examples.texts[:3], examples.labels, strict=False)
+    lines = [
+        f"Rows:         {rows:,}",
+        f"Text column:  {examples.text_column}",
+        f"Label column: {examples.label_column or '(none)'}",
+        f"Unlabelled:   {unlabelled:,}",
+        f"Classes:      {len(classes):,}",
+        *(f"  {label}: {count:,}" for label, count in classes.items()),
+        "First rows:",
+        *(f"  [{label or 'unlabelled'}] {_preview(text)}" for text, label in first),
+    ]
+    # A Windows pipe or an ASCII terminal cannot show every text.
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _preview(text: str) -> str:
+    return " ".join(text[:70].split()) + ("..." if len(text) > 70 else "")

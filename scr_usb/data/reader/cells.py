@@ -1,6 +1,7 @@
 """What a cell means, and what a run of cells or a column's name says about the column."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -14,8 +15,7 @@ LABEL_WORDS = {"label", "sentiment", "class", "target"}
 _OTHER_WORDS = {"id", "index", "date", "rating", "star", "score", "category", "polarity"}
 
 # How R, pandas, databases and spreadsheets write a blank. "none" is too often a real class.
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
-_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#value!", "#ref!", "#div/0!"}
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:e[-+]?\d+)?")
 
 
@@ -31,9 +31,9 @@ def to_text(value: object) -> str:
 @lru_cache(maxsize=1024)
 def to_label(cell: str) -> str | None:
     """One spelling for each class: "Positive " is "positive", and "1.0" is "1"."""
-    label = " ".join(cell.lower().replace("−", "-").split())
-    if whole := _WHOLE.fullmatch(label):
-        return whole[1]
+    label = " ".join(unicodedata.normalize("NFKC", cell).lower().replace("−", "-").split())
+    if is_number(label):
+        return str(int(label)) if label.isdigit() else to_text(float(label.replace(",", ".")))
     return None if label in _MISSING else label
 
 

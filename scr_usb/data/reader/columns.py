@@ -37,7 +37,7 @@ def find_texts(path: Path, columns: list[Column], chosen: str | None) -> Column:
                 f"{path}: column '{column.name}' is empty. Name another with --text-column."
             )
         return column
-    filled = [column for column in columns if any(column.cells)]
+    filled = [c for c in columns if any(c.cells) and keyword(c.name) not in LABEL_WORDS]
     worded = [column for column in filled if _mostly(_LETTERS, column)]
     free = [column for column in worded if not are_classes(to_labels(_sample(column)))]
     named = [column for column in filled if keyword(column.name) in TEXT_WORDS]
@@ -46,7 +46,7 @@ def find_texts(path: Path, columns: list[Column], chosen: str | None) -> Column:
         or [column for column in free if _mostly(_PROSE, column)]
         or [column for column in named if column in worded]
         or free
-        or worded
+        or (worded if len(columns) == 1 else [])
     )
     if not candidates:
         raise ScrError(
@@ -71,7 +71,7 @@ def find_labels(
     column = _only(path, candidates, "labels", "--label-column")
     labels = to_labels(column.cells)
     distinct = set(labels)
-    few = len(distinct) <= 20 and all(map(is_short, distinct))
+    few = len(distinct) <= 20 and (all(map(is_short, distinct)) or len(distinct) <= len(labels) / 2)
     if not (few or are_classes(labels) or len(distinct) <= len(labels) / 10):
         raise ScrError(
             f"{path}: column '{column.name}' holds free text or measurements, not classes "

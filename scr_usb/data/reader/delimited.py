@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from io import StringIO
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
-from scr_usb.data.reader.cells import MAX_CELL, are_classes, is_column_name, to_labels
+from scr_usb.data.reader.cells import MAX_CELL, are_classes, is_column_name, is_number, to_labels
 from scr_usb.data.reader.header import MAX_TITLE_ROWS
 from scr_usb.data.reader.table import SAMPLE_ROWS, Table, find_table, too_long
 from scr_usb.errors import ScrError
@@ -46,7 +46,9 @@ def _evidence(lines: list[str], separator: str, tabular: bool, chosen: Sequence[
         rows = [_split(line, separator) for line in sample]
     split = [row for row in rows if len(row) > 1]
     if not split:
-        return 0
+        # Labels that only start far down must not pass for the ends of plain lines.
+        tails = (line.rpartition("\t")[2] for line in lines if "\t" in line.strip())
+        return separator == "\t" and are_classes(to_labels(tails))
     even = Counter(map(len, split)).most_common(1)[0][1] / len(rows)
     most = len(split) > len(rows) / 2
     # Prose puts a space after its commas; programs do not.
@@ -56,13 +58,18 @@ def _evidence(lines: list[str], separator: str, tabular: bool, chosen: Sequence[
     first = [cell.strip() for cell in split[0]]
     near_top = rows.index(split[0]) < MAX_TITLE_ROWS
     names = sum(is_column_name(cell) or cell in chosen for cell in first) if near_top else 0
-    if names > 1 or (names and by_program):
+    if (names and by_program) or (names > 1 and most):
         return 2 + even
     if most or (by_program and (tabular or separator == "\t")):
-        edges = (0, -1) if by_program else (-1,)
-        if any(are_classes(to_labels(row[edge] for row in split)) for edge in edges):
-            return 1 + even
-    return even if by_program and even > 0.6 else 0
+        for edge in (0, -1) if by_program else (-1,):
+            labels = to_labels(row[edge] for row in split)
+            # A few lines of prose may all end in ", thanks".
+            convincing = by_program or tabular or 1 < len(set(labels)) <= len(labels) / 3
+            if convincing and are_classes(labels):
+                return 1 + even
+    numbered = all(is_number(row[0].strip()) for row in split[1:] or split)
+    regular = numbered or (by_program and (tabular or separator != ","))
+    return even if regular and even > 0.6 else 0
 
 
 def _rows(path: Path, lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -70,9 +77,11 @@ def _rows(path: Path, lines: list[str], separator: str) -> Iterator[list[str]]:
     # Many writers never quote, so a text's own quotes would swallow the lines between them.
     # With tabs, which texts seldom hold, that is likelier than a cell of several lines.
     if failing or separator == "\t":
-        widths = [len(_split(line, separator)) for line in lines if line.strip()]
-        titles = next(at for at, width in enumerate([*widths, 2]) if width > 1)
-        if len(set(widths[titles:])) == 1:
+        filled = dropwhile(
+            lambda line: separator not in line and line.count('"') % 2 == 0,  # titles
+            filter(str.strip, lines),
+        )
+        if len({len(_split(line, separator)) for line in filled}) == 1:
             return (_split(line, separator) for line in lines)
     if failing:
         raise ScrError(

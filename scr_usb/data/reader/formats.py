@@ -24,13 +24,13 @@ def open_table(path: Path, chosen: Sequence[str]) -> Table:
         return _workbook(path, data, chosen)
     if data.startswith(b"PAR1"):
         return _parquet(path, data)
-    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "\0")
-    if data and _BINARY.search(text):
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None or _BINARY.search(str(decoded)):
         raise ScrError(
-            f"{path}: the file is binary, or not in UTF-8, UTF-16 or Windows-1252. "
-            "Save it as UTF-8 text or CSV, JSON, xlsx or Parquet."
+            f"{path}: the file is binary, holds NUL bytes, or is not in UTF-8, UTF-16 or "
+            "Windows-1252. Save it as UTF-8 text or CSV, JSON, xlsx or Parquet."
         )
-    text = text.lstrip("\0\ufeff")
+    text = str(decoded).lstrip("\ufeff")
     if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text):
         return json_table(path, text, chosen)
     return delimited_table(path, text, chosen)
@@ -42,7 +42,7 @@ def _workbook(path: Path, data: bytes, chosen: Sequence[str]) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
@@ -51,7 +51,11 @@ def _workbook(path: Path, data: bytes, chosen: Sequence[str]) -> Table:
             f"{path}: not a readable workbook ({first_line(error)}). "
             "Unpack it if it is an archive, or save it again as xlsx."
         ) from error
-    tables = {name: find_table(path, rows, chosen) for name, rows in sheets.items() if rows}
+    tables = {
+        name: find_table(path, sheet.to_python(skip_empty_area=False), chosen)
+        for name, sheet in sheets.items()
+        if sheet.height
+    }
     with_texts = [
         table
         for table in tables.values()

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from scr_usb.data.reader.cells import (
+    LABEL_WORDS,
     TEXT_WORDS,
     are_classes,
     is_column_name,
@@ -20,31 +22,32 @@ MAX_TITLE_ROWS = 20
 def find_header(rows: list[list[str]], chosen: Sequence[str]) -> int | None:
     """The header's position among non-empty rows. Whatever is above it is a title."""
     given = {name.casefold() for name in chosen if not name.isdigit()}
-    wide: list[int] = []
-    for at, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        if sum(map(bool, row)) > 1:
-            if _is_data(row, rows[at + 1 :]):
-                break
-            wide.append(at)
 
     def names(at: int) -> int:
         return sum(is_column_name(cell) or cell.casefold() in given for cell in rows[at])
 
-    def spans(at: int) -> bool:
-        """A note such as "Date, 1 May" has a name in it too, but also a value."""
-        return not any(cell[:1].isdigit() for cell in rows[at]) or names(at) > 1
+    def is_data(at: int) -> bool:
+        columns = _columns(rows[at], rows[at + 1 :])
+        return any(under.count(label) > is_column_name(label) for label, under in columns)
 
-    if named := [at for at in wide if names(at) and spans(at)]:
+    wide = [at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if sum(map(bool, row)) > 1]
+    above_data = list(takewhile(lambda at: not is_data(at), wide))
+    # One name is not enough beside a number, as in the note "Date, 1 May".
+    named = [at for at in wide if names(at) > 1 and not is_data(at)] or [
+        at for at in above_data if names(at) and not any(cell[:1].isdigit() for cell in rows[at])
+    ]
+    if named:
         return max(named, key=names)
-    if wide and _stands_out(rows[wide[0]], rows[wide[0] + 1 :]):
+    if wide and _is_numbering(rows[wide[0]]):
+        return wide[0]
+    if above_data and _stands_out(rows[wide[0]], rows[wide[0] + 1 :]):
         return wide[0]
     # A lone name is weak evidence ("Great review" is a text), so it must be exact and near the top.
     for at, row in enumerate(rows[:4]):
         cells = [cell for cell in row if cell]
         if len(cells) > 1:
             break
-        bare = " " not in cells[0] or keyword(cells[0]) == "text"
-        exact = bare and keyword(cells[0]) in TEXT_WORDS
+        exact = all(keyword(word) in TEXT_WORDS | LABEL_WORDS for word in cells[0].split())
         fits = all(len(below) <= len(row) for below in rows[at + 1 : at + 3])
         if fits and (exact or cells[0].casefold() in given):
             return at
@@ -61,20 +64,20 @@ def _columns(row: list[str], below: list[list[str]]) -> list[tuple[str, list[str
     ]
 
 
-def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    return any(under.count(label) > is_column_name(label) for label, under in _columns(row, below))
+def _is_numbering(row: list[str]) -> bool:
+    """pandas calls unnamed columns 0, 1, 2."""
+    return all(cell == str(at) for at, cell in enumerate(filter(None, row)))
 
 
 def _stands_out(row: list[str], below: list[list[str]]) -> bool:
     """For names in any language: a word above numbers, or short words that no row repeats."""
-    columns = [(label, under) for label, under in _columns(row, below) if under]
-    if any(is_number(label) for label, _ in columns):
-        return False
-    if any(all(map(is_number, under)) for _, under in columns):
-        return True
+    columns = [under for _, under in _columns(row, below) if under]
     # A survey's export has its questions for names.
-    short = all(is_short(label) or label.endswith("?") for label, _ in columns)
-    # With few rows a class, the first row may well be the only one of its class.
-    return short and any(
-        are_classes(under) and min(Counter(under).values()) > 1 for _, under in columns
+    if any(is_number(cell) or not (is_short(cell) or cell.endswith("?")) for cell in row):
+        return False
+    return any(
+        all(map(is_number, under))
+        # With few rows a class, the first row may well be the only one of its class.
+        or (are_classes(under) and min(Counter(under).values()) > 1)
+        for under in columns
     )

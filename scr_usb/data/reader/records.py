@@ -9,6 +9,7 @@ from typing import Any
 from scr_usb.data.reader.table import Table, find_table, named_table
 from scr_usb.errors import ScrError
 
+MAX_KEYS = 1000  # each key is a column in every row
 _VALUE_START = re.compile(r"\S")
 
 
@@ -22,11 +23,13 @@ def json_table(path: Path, text: str, chosen: Sequence[str]) -> Table:
         if not all(isinstance(record, dict | None) for record in records):
             raise ValueError("objects are mixed with other values")
         flat = [dict(_fields(record)) for record in records if record]
+        names = list(dict.fromkeys(name for record in flat for name in record))
+        if len(names) > MAX_KEYS:
+            raise ValueError(f"its objects have over {MAX_KEYS:,} different keys")
     except (ValueError, RecursionError) as error:
         raise ScrError(
             f"{path}: the JSON cannot be read ({error}). Give a list of objects, or one a line."
         ) from error
-    names = list(dict.fromkeys(name for record in flat for name in record))
     return named_table(path, names, (map(record.get, names) for record in flat))
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from scr_usb.data.reader.cells import MAX_CELL, to_text
@@ -33,7 +33,7 @@ def find_table(path: Path, rows: Iterable[Iterable[object]], chosen: Sequence[st
     if not sample:
         return Table([], iter([]))
     at = find_header([row for _, row in sample], chosen)
-    header, body = ([], sample) if at is None else (sample[at][1], sample[at + 1 :])
+    header, body = ([], _untitled(sample)) if at is None else (sample[at][1], sample[at + 1 :])
     # Unlabelled rows may stop after their text, so those do not vote on the width.
     widths = Counter(len(row) for _, row in body if len(row) > 1)
     usual = max(widths, key=widths.__getitem__, default=1)
@@ -46,6 +46,18 @@ def too_long(path: Path, number: int) -> ScrError:
     return ScrError(
         f"{path}: row {number} has a cell of over {MAX_CELL:,} characters. Shorten or split it."
     )
+
+
+def _untitled(sample: list[Numbered]) -> list[Numbered]:
+    """Without a header, only a gap below it or a "# " tells a title from an unlabelled text."""
+    double_spaced = sample[-1][0] >= 2 * len(sample) - 1
+    for at, ((number, row), (following, below)) in enumerate(pairwise(sample[:5])):
+        if sum(map(bool, row)) > 1:
+            break
+        gap = following > number + 1 and not double_spaced
+        if sum(map(bool, below)) > 1 and (gap or row[0].startswith("# ")):
+            return sample[at + 1 :]
+    return sample
 
 
 def _filled(path: Path, rows: Iterable[Iterable[object]]) -> Iterator[Numbered]:
@@ -63,8 +75,8 @@ def _even(path: Path, rows: Iterable[Numbered], width: int, usual: int) -> Itera
         # Spare blank cells are harmless, unless they show that half a text became the label.
         if any(row[width:]) or (len(row) > usual and row[width - 1] not in lasts):
             raise ScrError(
-                f"{path}: row {number} has {len(row)} cells, but the table has {width} columns. "
-                "Put double quotes around a text that holds the separator."
+                f"{path}: row {number} has {len(row)} cells, not {width}. Put double quotes around "
+                "a text that holds the separator, or add a header that names every column."
             )
         row = row[:width] + [""] * (width - len(row))
         if len(lasts) < SAMPLE_ROWS:
