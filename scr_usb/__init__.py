@@ -1,3 +1,37 @@
-"""Semantic consistency regularisation (SCR) as a plugin for Microsoft's USB benchmark."""
+"""Semantic consistency regularisation (SCR) as a plugin for Microsoft's USB benchmark.
+
+Importing this package is quick: torch and semilearn load when a function needs them.
+"""
+
+import os
+from typing import Any
+
+from scr_usb.errors import ScrError
 
 __version__ = "0.1.0"
+__all__ = ["ScrError", "register", "train"]
+
+# Hugging Face's libraries would otherwise add details of this machine to each download request.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def register() -> None:
+    """Enter `scr_ce` and `scr_ee` in semilearn's `ALGORITHMS`."""
+    import scr_usb.usb.algorithms  # noqa: F401
+
+
+def train(
+    config: str | os.PathLike[str] | None = None, /, *, overwrite: bool = False, **settings: Any
+) -> dict[str, Any]:
+    """Train the YAML file `config`, with `settings` on top, and return its `result.json`.
+
+    An unfinished run in the run folder is resumed. A finished one raises `ScrError`, as all bad
+    input does, unless `overwrite` is set.
+    """
+    from scr_usb.config import normalise, read_file
+
+    merged = (read_file(config) if config else {}) | normalise(settings)
+
+    from scr_usb import experiment
+
+    return experiment.train(merged, overwrite)

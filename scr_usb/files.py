@@ -22,6 +22,8 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         for written in scratch.iterdir() if scratch.is_dir() else [scratch]:
+            # safetensors makes files that only their owner can read, and so cannot be served.
+            written.chmod(path.parent.stat().st_mode & 0o664)
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
         if scratch.is_dir():

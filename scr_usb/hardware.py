@@ -5,7 +5,7 @@ import platform
 
 import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def default_device() -> torch.device:
@@ -35,5 +35,6 @@ def reuse_freed_memory() -> None:
     """Stop glibc from handing each large tensor back to the kernel and faulting it in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        # Larger blocks stay mapped: on the heap, their varied sizes fragment it without end.
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

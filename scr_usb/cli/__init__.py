@@ -1,6 +1,7 @@
 """The `scr-usb` command. Only the chosen subcommand is imported, to keep `--help` quick."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,6 +15,11 @@ COMMANDS = {
     "augment": "Rewrite the texts of a file or corpus with an LLM.",
     "inspect": "Show how a file of texts is understood.",
 }
+
+# Libraries' reports on each new head and each file read would bury ours. The user's values win.
+_QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error"}
+if not sys.stderr.isatty():
+    _QUIET["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparser = argparse.ArgumentParser(
         prog=f"scr-usb {name}", description=COMMANDS[name], allow_abbrev=False
     )
+    os.environ.update(_QUIET | dict(os.environ))
     try:
         import_module(f"{__name__}.{name}").run(subparser, arguments[1:])
     except ScrError as error:

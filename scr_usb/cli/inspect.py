@@ -9,18 +9,18 @@ from pathlib import Path
 from scr_usb.data.reader import read_examples
 
 
-def add_column_options(parser: argparse.ArgumentParser) -> None:
-    for role in ("text", "label"):
-        parser.add_argument(
-            f"--{role}-column",
-            metavar="COLUMN",
-            help=f"the column of {role}s, by name or by number from 1 (default: found in the file)",
-        )
+def add_column_option(parser: argparse.ArgumentParser, role: str) -> None:
+    parser.add_argument(
+        f"--{role}-column",
+        metavar="COLUMN",
+        help=f"the column of {role}s, by name or by number from 1 (default: found in the file)",
+    )
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("file", type=Path, help="CSV, TSV, JSON, JSON Lines, xlsx, Parquet or text")
-    add_column_options(parser)
+    add_column_option(parser, "text")
+    add_column_option(parser, "label")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     args = parser.parse_args(argv)
     examples = read_examples(args.file, args.text_column, args.label_column)

@@ -1,14 +1,15 @@
 """Texts in, k filtered rewrites of each out; a model is asked only for what the cache lacks."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Self
 
+from scr_usb import progress
 from scr_usb.augment.llm import backends
 from scr_usb.augment.llm.backends.base import Backend, Reply, Request
 from scr_usb.augment.llm.cache import ReplyCache, digest
-from scr_usb.augment.llm.filters import Verdicts, judge
+from scr_usb.augment.llm.filters import Verdicts
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.augment.llm.strategies import STRATEGIES
@@ -24,6 +25,10 @@ def token_limit(text: str) -> int:
     """Room for a rewrite half as long again. Digits and non-Latin letters cost a token each."""
     dear = sum(character.isdigit() or not character.isascii() for character in text)
     return 20 + len(text.encode()) // 3 + dear
+
+
+def _windows(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (texts[start : start + WINDOW] for start in range(0, len(texts), WINDOW))
 
 
 def _identity(model: str) -> object:
@@ -53,41 +58,47 @@ class Rewriter:
             # Some servers answer to any model name, so the name alone does not say who wrote.
             recipe["server"] = settings.llm_server.rstrip("/")
         self.cache = ReplyCache(recipe)
+        self._backend: Backend | None = None
 
-    @cached_property
-    def backend(self) -> Backend:
-        return backends.start(self.settings, self.prompt)
+    def start(self) -> Backend:
+        """Load the model, if that has not happened yet."""
+        self._backend = self._backend or backends.start(self.settings, self.prompt)
+        return self._backend
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "backend" in vars(self):
-            vars(self).pop("backend").close()
+        if self._backend:
+            self._backend.close()
+            self._backend = None
 
-    def rewrite(
-        self, texts: Iterable[str], advance: Callable[[int], None] = lambda characters: None
-    ) -> Iterator[Verdicts]:
-        """One result for each distinct text, in order. `advance` hears of each that is settled."""
+    def rewrite(self, texts: Iterable[str]) -> Iterator[Verdicts]:
+        """One result for each distinct text, in order."""
         distinct = list(dict.fromkeys(texts))
-        for start in range(0, len(distinct), WINDOW):
-            window = distinct[start : start + WINDOW]
-            self._fill(window, advance)
-            # Read again, so that processes that share the cache agree on the result.
-            for text, replies in self.cache.read(window).items():
-                yield self._review(text, replies)[0]
+        if pending := self.pending(distinct):
+            self.start()
+            # Counted in characters, since time goes with length and short texts come first.
+            with progress.bar(f"Rewriting {len(pending)} texts", sum(map(len, pending))) as advance:
+                for window in _windows(pending):
+                    self._fill(window, advance)
+        # From the cache alone, so that processes that share it agree on the result.
+        return (verdicts for verdicts, _ in self._stored(distinct))
 
-    def pending(self, texts: Iterable[str]) -> list[str]:
-        """The distinct texts that still need the model."""
-        stored = self.cache.read(dict.fromkeys(texts))
-        return [text for text, replies in stored.items() if self._review(text, replies)[1]]
+    def pending(self, texts: Sequence[str]) -> list[str]:
+        """Those of `texts` that still need the model."""
+        return [request.text for _, request in self._stored(texts) if request]
 
-    def _fill(self, texts: list[str], advance: Callable[[int], None]) -> None:
+    def _stored(self, texts: Sequence[str]) -> Iterator[tuple[Verdicts, Request | None]]:
+        for window in _windows(texts):
+            yield from starmap(self._review, self.cache.read(window).items())
+
+    def _fill(self, texts: Sequence[str], advance: Callable[[int], None]) -> None:
         stored = self.cache.read(texts)
         asking = [r for text in texts if (r := self._review(text, stored[text])[1])]
         while asking:
             requests, asking = asking, []
-            for batch in self.backend.generate(requests):
+            for batch in self.start().generate(requests):
                 self.cache.add(
                     (request.text, number, reply)
                     for request, replies in batch
@@ -109,11 +120,11 @@ class Rewriter:
         if len(text) > MAX_CHARACTERS or not text.strip():
             return verdicts, None
         for _ in range(1 + self.settings.llm_retries):
-            wanted = verdicts.seen + self.settings.num_rewrites - len(verdicts.kept)
-            if wanted == verdicts.seen:
-                break
+            seen = len(verdicts.replies)
+            wanted = seen + self.settings.num_rewrites - len(verdicts.kept)
             if wanted > len(replies):
                 seed = int.from_bytes(digest(f"{len(replies)} {text}")[:4]) >> 2
                 return verdicts, Request(text, wanted - len(replies), seed, token_limit(text))
-            verdicts = judge(text, replies[:wanted], self.rules)
+            for reply in replies[seen:wanted]:
+                verdicts.judge(reply, self.rules)
         return verdicts, None

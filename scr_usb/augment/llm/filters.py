@@ -1,9 +1,8 @@
 """Which replies are good rewrites."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from scr_usb.augment.llm import facts
 from scr_usb.augment.llm.backends.base import Reply
@@ -29,31 +28,28 @@ class Rules:
     """A rewrite that shares this much wording with its source counts as a copy."""
 
 
+class Judged(NamedTuple):
+    rewrite: str
+    rejection: str | None
+
+
 @dataclass
 class Verdicts:
     """What became of one text's replies."""
 
     text: str
-    kept: list[str] = field(default_factory=list)
-    rejected: Counter[str] = field(default_factory=Counter)
+    replies: list[Judged] = field(default_factory=list)
 
     @property
-    def seen(self) -> int:
-        return len(self.kept) + self.rejected.total()
+    def kept(self) -> list[str]:
+        return [reply.rewrite for reply in self.replies if reply.rejection is None]
 
-
-def judge(text: str, replies: Iterable[Reply], rules: Rules) -> Verdicts:
-    verdicts = Verdicts(text)
-    for reply in replies:
-        rewrite = parse(reply.text, text)
-        reason = rejection(text, rewrite, rules) if reply.finished else "cut off"
-        if reason is None and words(rewrite) in map(words, verdicts.kept):
+    def judge(self, reply: Reply, rules: Rules) -> None:
+        rewrite = parse(reply.text, self.text)
+        reason = rejection(self.text, rewrite, rules) if reply.finished else "cut off"
+        if reason is None and words(rewrite) in map(words, self.kept):
             reason = "repeat"
-        if reason:
-            verdicts.rejected[reason] += 1
-        else:
-            verdicts.kept.append(rewrite)
-    return verdicts
+        self.replies.append(Judged(rewrite, reason))
 
 
 def rejection(source: str, rewrite: str, rules: Rules) -> str | None:

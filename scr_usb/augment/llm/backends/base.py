@@ -33,6 +33,7 @@ class Backend(Protocol):
         """Answer each request once with `count` replies, in any order.
 
         The engine stores each batch as it arrives, so a kill loses one batch at most.
+        Just before it raises an error, a back end may hand over fewer replies than were asked for.
         """
 
     def close(self) -> None:

@@ -68,13 +68,12 @@ class LocalBackend:
         room = CACHE_BYTES // (2 * config.num_hidden_layers * width * self.model.dtype.itemsize)
         shared = self.decoder.start if self.decoder else 0
 
-        def span(job: Job) -> int:
-            return len(job[1]) - shared + job[0].max_tokens
-
         batch: list[Job] = []
-        for job in sorted(jobs, key=span):
-            rows = sum(request.count for request, _ in [*batch, job])
-            if batch and (rows > MAX_ROWS or rows * span(job) > room):
+        for job in sorted(jobs, key=lambda job: len(job[1])):
+            requests = [request for request, _ in [*batch, job]]
+            rows = sum(request.count for request in requests)
+            span = len(job[1]) - shared + max(request.max_tokens for request in requests)
+            if batch and (rows > MAX_ROWS or rows * span > room):
                 yield batch
                 batch = []
             batch.append(job)

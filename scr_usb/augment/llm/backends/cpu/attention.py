@@ -4,14 +4,14 @@ Registered with transformers' `AttentionInterface`, so the model's own code does
 Tokens of all rows travel through the model as one flat sequence, without padding.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 from transformers import AttentionInterface
-from transformers.cache_utils import StaticLayer
 
 NAME = "scr_usb_shared_prefix"
 KeysValues = tuple[Tensor, Tensor]
@@ -66,23 +66,31 @@ class ReadPrefix:
         ).transpose(1, 2)
 
 
-class RowCache(StaticLayer):
-    """A static cache whose keys lie channel by channel, as `Decode` reads them."""
+class RowCache:
+    """Each row's own keys and values, [layers, rows, heads, tokens, size], in borrowed memory.
 
-    keys: Tensor
+    transformers' caches would copy the prefix into every row and allocate gigabytes for each
+    batch. Keys lie channel by channel, as `Decode` reads them.
+    """
 
-    def lazy_initialization(self, key_states: Tensor, value_states: Tensor) -> None:
-        super().lazy_initialization(key_states, value_states)
-        self.keys = self.keys.view(self.keys.mT.shape).mT
+    def __init__(self, memory: Tensor, shape: Sequence[int]) -> None:
+        keys, values = memory[: 2 * math.prod(shape)].chunk(2)
+        self.keys = keys.view(*shape[:-2], shape[-1], shape[-2]).mT
+        self.values = values.view(*shape)
 
 
 class ReadTexts:
-    """The second phase: read each text once, and cache it for each of its samples."""
+    """The second phase: read each text once, and cache it in the `rows` of all its samples."""
 
     def __init__(
-        self, prefix: list[KeysValues], cache: list[RowCache], lengths: Tensor, text_of_row: Tensor
+        self,
+        prefix: list[KeysValues],
+        cache: RowCache,
+        lengths: Tensor,
+        rows: slice,
+        text_of_row: Tensor,
     ) -> None:
-        self.prefix, self.cache, self.text_of_row = prefix, cache, text_of_row
+        self.prefix, self.cache, self.rows, self.text_of_row = prefix, cache, rows, text_of_row
         columns = torch.arange(int(lengths.max()))
         self.real = columns < lengths[:, None]
         self.future = (columns > columns[:, None])[:, None]
@@ -91,9 +99,8 @@ class ReadTexts:
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         query, key, value = (states[:, self.padded] for states in (query, key, value))
-        self.cache[layer].update(
-            *(states.transpose(0, 1).index_select(0, self.text_of_row) for states in (key, value))
-        )
+        for stored, new in ((self.cache.keys, key), (self.cache.values, value)):
+            stored[layer, self.rows, :, : new.shape[2]] = new.transpose(0, 1)[self.text_of_row]
         scores = (query.flatten(2, 3) @ key.mT).unflatten(2, query.shape[2:4])
         return _with_prefix(
             query,
@@ -114,13 +121,13 @@ class Decode:
     def __init__(
         self,
         prefix: list[KeysValues],
-        cache: list[RowCache],
+        cache: RowCache,
         rows: Tensor,
         columns: Tensor,
         queries_a_head: int,
     ) -> None:
         self.prefix, self.cache, self.rows, self.columns = prefix, cache, rows, columns
-        _, heads, capacity, size = cache[0].values.shape
+        _, heads, capacity, size = cache.values[0].shape
         used = torch.arange(int(columns.max()) + 1, dtype=torch.int32)
         self.unwritten = (used > columns[:, None])[:, None]
         slots = (rows * heads + torch.arange(heads)[:, None]).int()
@@ -129,15 +136,15 @@ class Decode:
         self.value_lines = slots * capacity + used
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        cache = self.cache[layer]
-        cache.keys[self.rows, :, self.columns] = key.transpose(0, 1)
-        cache.values[self.rows, :, self.columns] = value.transpose(0, 1)
-        scores = _sum_lines(cache.keys.mT, self.key_lines, query)[..., : self.value_lines.shape[1]]
+        keys, values = self.cache.keys[layer], self.cache.values[layer]
+        keys[self.rows, :, self.columns] = key.transpose(0, 1)
+        values[self.rows, :, self.columns] = value.transpose(0, 1)
+        scores = _sum_lines(keys.mT, self.key_lines, query)[..., : self.value_lines.shape[1]]
         return _with_prefix(
             query,
             self.prefix[layer],
             scores.masked_fill(self.unwritten, -torch.inf),
-            lambda weights: _sum_lines(cache.values, self.value_lines, weights),
+            lambda weights: _sum_lines(values, self.value_lines, weights),
         )
 
 

@@ -1,6 +1,7 @@
 """The sampling loop: the shared prefix once, each text once, then only the unfinished rows."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor
 
 from scr_usb.augment.llm.backends.cpu import attention
 
+_TOKENS_A_READING = 512
+"""Enough for full speed, and few enough for the activations to stay in the CPU's cache."""
 Choose = Callable[[Tensor, Tensor, int], Tensor]
 """(logits, their rows, step) to the next token of each of those rows."""
 
@@ -25,6 +28,7 @@ class Decoder:
         reading = attention.ReadPrefix()
         self._logits(torch.tensor(prefix), torch.arange(len(prefix)), reading, keep=1)
         self.prefix = reading.layers
+        self.memory = torch.empty(0, dtype=model.dtype)
 
     @torch.inference_mode()
     def sample(
@@ -32,15 +36,9 @@ class Decoder:
     ) -> list[list[int]]:
         """Continue each row's prompt up to and including a stop token, or to the row's limit."""
         texts = [torch.tensor(prompt[self.start :]) for prompt in prompts]
-        lengths = torch.tensor([len(text) for text in texts])
-        ends = lengths[prompt_of_row]
-        cache = [attention.RowCache(int((ends + limits).max())) for _ in self.prefix]
-        logits = self._logits(
-            torch.cat(texts),
-            torch.cat([torch.arange(len(text)) for text in texts]) + self.start,
-            attention.ReadTexts(self.prefix, cache, lengths, prompt_of_row),
-            keep=lengths.cumsum(0) - 1,
-        )[prompt_of_row]
+        ends = torch.tensor([len(text) for text in texts])[prompt_of_row]
+        cache = self._cache(len(limits), int((ends + limits).max()))
+        logits = torch.cat(list(self._read(texts, prompt_of_row, cache)))
 
         group = self.model.config.num_attention_heads // self.model.config.num_key_value_heads
         replies = torch.full((len(limits), int(limits.max())), -1)
@@ -55,6 +53,31 @@ class Decoder:
             phase = attention.Decode(self.prefix, cache, rows, columns, group)
             logits = self._logits(tokens[going], columns + self.start, phase, keep=0)
         return [reply[reply >= 0].tolist() for reply in replies]
+
+    def _cache(self, rows: int, tokens: int) -> attention.RowCache:
+        heads, _, size = self.prefix[0][0].shape
+        shape = (len(self.prefix), rows, heads, tokens, size)
+        if len(self.memory) < (needed := 2 * math.prod(shape)):
+            # Zeros, since an unwritten place still gets a weight of 0, and 0 * NaN is NaN.
+            self.memory = self.memory.new_empty(0)
+            self.memory = self.memory.new_zeros(needed)
+        return attention.RowCache(self.memory, shape)
+
+    def _read(
+        self, texts: list[Tensor], text_of_row: Tensor, cache: attention.RowCache
+    ) -> Iterator[Tensor]:
+        """Each row's first logits, a few texts at a time."""
+        at_once = max(1, _TOKENS_A_READING // max(map(len, texts)))
+        for first in range(0, len(texts), at_once):
+            some = texts[first : first + at_once]
+            rows = slice(*torch.searchsorted(text_of_row, torch.tensor([first, first + at_once])))
+            lengths, sources = torch.tensor(list(map(len, some))), text_of_row[rows] - first
+            yield self._logits(
+                torch.cat(some),
+                torch.cat([torch.arange(len(text)) for text in some]) + self.start,
+                attention.ReadTexts(self.prefix, cache, lengths, rows, sources),
+                keep=lengths.cumsum(0) - 1,
+            )[sources]
 
     @torch.inference_mode()
     def _logits(

@@ -6,6 +6,24 @@ from torch import Tensor, nn
 
 BLOCK = 32
 _ZERO_POINT = 128
+_HADAMARD = torch.from_numpy(hadamard(BLOCK))
+
+
+class _InputQuantiser:
+    """Remembers its last result, because query, key and value all read one tensor."""
+
+    def __init__(self) -> None:
+        self.last: Tensor | None = None
+
+    def __call__(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if inputs is not self.last:
+            rows = _rotate(inputs.reshape(-1, inputs.shape[-1]))
+            # 126, so that a step rounded down to bf16 still keeps the peak within int8.
+            step = (_peak(rows) / 126).float()
+            # By way of int8, because torch converts floats to uint8 five times as slowly.
+            levels = rows.float().div_(step).round_().to(torch.int8).view(torch.uint8)
+            self.last, self.result = inputs, (levels.add_(_ZERO_POINT), step.to(inputs.dtype))
+        return self.result
 
 
 class Int8Linear(nn.Module):
@@ -16,11 +34,11 @@ class Int8Linear(nn.Module):
     product as it was (QuaRot, Ashkboos et al. 2024).
     """
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, quantise_inputs: _InputQuantiser) -> None:
         super().__init__()
+        self.quantise_inputs = quantise_inputs
         # Entries of +-1 are exact in bf16, so the weights take the whole normalisation.
-        self.rotation = torch.from_numpy(hadamard(BLOCK)).to(linear.weight.dtype)
-        weight = _rotate(linear.weight.detach(), self.rotation / BLOCK).float()
+        weight = _rotate(linear.weight.detach()).float().div_(BLOCK)
         self.scale = _peak(weight).squeeze(1) / 127
         levels = weight.div_(self.scale[:, None]).round_().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
@@ -28,31 +46,32 @@ class Int8Linear(nn.Module):
         self.bias = linear.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = _rotate(inputs.reshape(-1, inputs.shape[-1]), self.rotation)
-        step = _peak(rows).float() / 127
-        levels = rows.float().div_(step).add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        levels, step = self.quantise_inputs(inputs)
         outputs = torch.ops.onednn.qlinear_pointwise(
             *(levels, 1.0, _ZERO_POINT),
             *(self.packed, self.scale, self.zero_points, None),
             *(1.0, 0, inputs.dtype, "none", [], ""),
-        ).mul_(step.to(inputs.dtype))
+        ).mul_(step)
         if self.bias is not None:
             outputs += self.bias
         return outputs.view(*inputs.shape[:-1], -1)
 
 
-def _rotate(rows: Tensor, rotation: Tensor) -> Tensor:
-    return (rows.reshape(-1, BLOCK) @ rotation).view_as(rows)
+def _rotate(rows: Tensor) -> Tensor:
+    return (rows.reshape(-1, BLOCK) @ _HADAMARD.to(rows.dtype)).view_as(rows)
 
 
 def _peak(rows: Tensor) -> Tensor:
     return rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12)
 
 
-def quantise(module: nn.Module) -> None:
-    """Replace the linear layers below `module` in place."""
-    for name, child in module.named_children():
-        if isinstance(child, nn.Linear) and child.in_features % BLOCK == 0:
-            setattr(module, name, Int8Linear(child))
-        else:
-            quantise(child)
+def quantise(model: nn.Module) -> None:
+    """Replace the model's linear layers in place."""
+    shared = _InputQuantiser()
+    for name in [name for name, _ in model.named_modules()]:
+        linear = model.get_submodule(name)
+        if type(linear) is nn.Linear and linear.in_features % BLOCK == 0:
+            model.set_submodule(name, Int8Linear(linear, shared))
+    # The weights that remain would keep the whole model file mapped in memory.
+    for weight in model.parameters():
+        weight.data = weight.data.clone()

@@ -1,0 +1,1 @@
+"""Speed and memory targets, as ratios within one run. See docs/speed.md."""

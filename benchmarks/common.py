@@ -1,0 +1,31 @@
+"""What the benchmarks share."""
+
+import resource
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+from scr_usb.data import corpora
+
+Result = TypeVar("Result")
+TEXTS = ("fsa", "amazon", "long")
+
+
+def isolated(function: Callable[..., Result], *arguments: Any) -> Result:
+    """In a fresh process, so that no contender gains from another's allocator or patches."""
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def rows(kind: str, sentences: range) -> list[corpora.Row]:
+    """A corpus, or for `long`, runs of FSA's sentences joined, as many as `sentences` allows."""
+    found = corpora.load("fsa" if kind == "long" else kind, corpora.default_data_dir())
+    if kind != "long":
+        return found
+    runs = (found[i : i + sentences[i % len(sentences)]] for i in range(0, len(found), 5))
+    return [corpora.Row(" ".join(row.text for row in run), run[0].label) for run in runs]

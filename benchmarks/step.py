@@ -1,0 +1,131 @@
+"""Seconds a training step: ours beside unmodified semilearn's FixMatch, on the same batches.
+
+python -m benchmarks.step [--texts fsa amazon long] [--batch-size 8 32] [--steps 10]
+"""
+
+import argparse
+import itertools
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+import torch
+from semilearn.core.utils import ALGORITHMS
+from semilearn.nets.bert.bert import ClassificationBert
+
+from benchmarks import common
+from scr_usb import hardware
+from scr_usb.augment.noise import add_noise
+from scr_usb.augment.synonyms import replace_synonyms
+from scr_usb.data.splits import Splits
+from scr_usb.nets.classifier import USB_NETS, TextClassifier
+from scr_usb.run_folder import RunFolder
+from scr_usb.usb import registry, runtime
+
+WARM_UP = 2
+NEVER = 10**6
+OURS: dict[str, dict[str, Any]] = {"scr_ce": {"p_cutoff": 0}, "fixmatch": {}, "freematch": {}}
+TARGETS = {"scr_ce": 8, "fixmatch": 6, "freematch": 6}
+"""Times stock USB's speed, on FSA at a batch size of 8."""
+
+
+def build_ours(name: str, texts: str, batch_size: int, folder: str) -> Any:
+    schedule = dict.fromkeys(["num_train_iter", "num_eval_iter"], NEVER)
+    config = registry.resolve(
+        {"algorithm": name, "batch_size": batch_size, **schedule, **OURS[name]}
+    )
+    rows = common.rows(texts, sentences=range(7, 17))
+    classes = sorted({row.label for row in rows})
+    splits = Splits(classes, rows[:600], rows[600:], rows[:1], [])
+    net = TextClassifier.for_training(config.net, classes, config.max_length, config.fast_path)
+    device = hardware.default_device()
+    where = (device, hardware.fast_dtype(device), RunFolder(Path(folder)))
+    return runtime.build(runtime.Job(config, splits, replace_synonyms, add_noise, net, *where))
+
+
+def batches_of(algorithm: Any) -> Iterator[dict[str, Any]]:
+    loaders = algorithm.loader_dict
+    for step in itertools.count():
+        yield loaders["train_lb"].batch(step) | loaders["train_ulb"].batch(step)
+
+
+def time_steps(algorithm: Any, batches: Iterator[dict[str, Any]], steps: int) -> float:
+    """The body of USB's loop, with every hook of the algorithm."""
+    algorithm.model.train()
+    algorithm.epoch = 0
+    algorithm.call_hook("before_run")
+    for step in range(WARM_UP + steps):
+        if step == WARM_UP:
+            started = _now()
+        algorithm.call_hook("before_train_step")
+        inputs = algorithm.process_batch(**next(batches))
+        algorithm.out_dict, algorithm.log_dict = algorithm.train_step(**inputs)
+        algorithm.call_hook("after_train_step")
+        algorithm.it += 1
+    return (_now() - started) / steps
+
+
+def _now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def ours(name: str, texts: str, batch_size: int, steps: int) -> float:
+    """Augmenting and tokenising count for us, though not for stock USB, which has workers."""
+    hardware.reuse_freed_memory()
+    with TemporaryDirectory() as folder:
+        algorithm = build_ours(name, texts, batch_size, folder)
+        with algorithm.cleanup:
+            return time_steps(algorithm, batches_of(algorithm), steps)
+
+
+def stock(bf16: bool, texts: str, batch_size: int, steps: int) -> float:
+    with TemporaryDirectory() as folder:
+        template = build_ours("fixmatch", texts, batch_size, folder)
+    batches = list(itertools.islice(batches_of(template), WARM_UP + steps))
+    args, device = template.args, template.device
+    del template, args.job
+    vars(args).update(use_aim=False, use_pretrain=True, pretrain_path=None, num_log_iter=NEVER)
+    if device.type == "cpu":
+        event = mock.Mock(**{"elapsed_time.return_value": 0.0})
+        mock.patch("torch.Tensor.cuda", lambda self, *_: self).start()
+        mock.patch("torch.cuda.synchronize").start()
+        mock.patch("torch.cuda.Event", return_value=event).start()
+
+    def build_net(num_classes: int, **_: Any) -> torch.nn.Module:
+        return ClassificationBert(USB_NETS[args.net], num_classes).to(device)
+
+    without_data = type("FixMatch", (ALGORITHMS["fixmatch"],), {"set_dataset": lambda self: None})
+    algorithm = without_data(args, build_net, logger=mock.Mock())
+    if bf16:
+        algorithm.amp_cm = partial(torch.autocast, device.type, torch.bfloat16)
+    return time_steps(algorithm, iter(batches), steps)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--texts", nargs="+", choices=common.TEXTS, default=["fsa"])
+    parser.add_argument("--batch-size", nargs="+", type=int, default=[8])
+    parser.add_argument("--steps", type=int, default=10)
+    arguments = parser.parse_args()
+    for texts, batch_size in itertools.product(arguments.texts, arguments.batch_size):
+        case = (texts, batch_size, arguments.steps)
+        shipped, autocast = (common.isolated(stock, bf16, *case) for bf16 in (False, True))
+        print(f"{texts}, batch {batch_size}: stock {shipped:.2f} s, under bf16 {autocast:.2f} s")
+        for name in OURS:
+            seconds = common.isolated(ours, name, *case)
+            target = f" (target {TARGETS[name]}x)" if (texts, batch_size) == ("fsa", 8) else ""
+            print(
+                f"  {name}: {seconds:.3f} s, {shipped / seconds:.1f}x stock{target}, "
+                f"{autocast / seconds:.1f}x stock under bf16",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

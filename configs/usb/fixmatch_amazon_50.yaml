@@ -1,0 +1,7 @@
+# python train.py --c configs/usb/fixmatch_amazon_50.yaml
+algorithm: fixmatch
+dataset: amazon
+num_labels: 150  # 50 a class
+net: bert_base_uncased
+p_cutoff: 0.98
+strong_aug: back_translation

@@ -1,0 +1,7 @@
+# python train.py --c configs/usb/fixmatch_fsa_100.yaml
+algorithm: fixmatch
+dataset: fsa
+num_labels: 300  # 100 a class
+net: bert_base_uncased
+p_cutoff: 0.98
+strong_aug: back_translation

@@ -1,0 +1,7 @@
+# python train.py --c configs/usb/fixmatch_fsa_200.yaml
+algorithm: fixmatch
+dataset: fsa
+num_labels: 600  # 200 a class
+net: bert_base_uncased
+p_cutoff: 0.98
+strong_aug: back_translation

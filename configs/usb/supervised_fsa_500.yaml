@@ -1,0 +1,5 @@
+# python train.py --c configs/usb/supervised_fsa_500.yaml
+algorithm: supervised
+dataset: fsa
+num_labels: 1500  # 500 a class
+net: bert_base_uncased

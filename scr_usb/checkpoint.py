@@ -1,0 +1,86 @@
+"""Nested state in one safetensors file: atomic, checksummed, and never a pickle."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+import xxhash
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from scr_usb import files
+from scr_usb.errors import ScrError, first_line
+
+FORMAT_VERSION = 1
+
+
+def save(path: Path, state: Any) -> None:
+    """`state` is any nesting of dicts, lists, tuples, tensors and JSON's scalars."""
+    tensors: dict[str, Tensor] = {}
+    outline = json.dumps(_outline(state, tensors))
+    metadata = {
+        "format_version": str(FORMAT_VERSION),
+        "outline": outline,
+        "checksum": _checksum(outline, tensors),
+    }
+    try:
+        with files.atomic(path) as scratch:
+            save_file(tensors, scratch, metadata)
+    except SafetensorError as error:
+        raise ScrError(
+            f"{path}: cannot write it ({first_line(error)}). The last checkpoint is kept. "
+            "Free some space and run the command again."
+        ) from error
+
+
+def load(path: Path) -> Any:
+    try:
+        with safe_open(path, framework="pt") as file:
+            metadata, tensors = file.metadata() or {}, file.get_tensors()
+        if int(metadata.get("format_version", 0)) > FORMAT_VERSION:
+            raise ScrError(f"{path}: a newer scr_usb wrote this checkpoint. Upgrade scr_usb.")
+        if metadata.get("checksum") != _checksum(metadata.get("outline", ""), tensors):
+            raise ValueError("its checksum is wrong")
+    except (SafetensorError, ValueError, FileNotFoundError) as error:
+        raise ScrError(
+            f"{path}: the checkpoint is damaged ({first_line(error)}). "
+            "Restore it from a copy, or pass --overwrite to train afresh."
+        ) from error
+    return _filled(json.loads(metadata["outline"]), tensors)
+
+
+def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
+    if isinstance(value, Tensor):
+        name = str(len(tensors))
+        tensors[name] = value.detach().cpu().contiguous()
+        return {"tensor": name}
+    if isinstance(value, dict):
+        # As pairs, because an optimiser's keys are numbers.
+        return {"dict": [[key, _outline(item, tensors)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        kind = "list" if isinstance(value, list) else "tuple"
+        return {kind: [_outline(item, tensors) for item in value]}
+    return value
+
+
+def _filled(outline: Any, tensors: dict[str, Tensor]) -> Any:
+    match outline:
+        case {"tensor": name}:
+            # A copy, so that training does not hold the file open while it is replaced.
+            return tensors.pop(name).clone()
+        case {"dict": pairs}:
+            return {key: _filled(item, tensors) for key, item in pairs}
+        case {"list": items}:
+            return [_filled(item, tensors) for item in items]
+        case {"tuple": items}:
+            return tuple(_filled(item, tensors) for item in items)
+    return outline
+
+
+def _checksum(outline: str, tensors: dict[str, Tensor]) -> str:
+    checksum = xxhash.xxh3_128(outline.encode())
+    for name in sorted(tensors):
+        checksum.update(tensors[name].flatten().view(torch.uint8).numpy())
+    return checksum.hexdigest()

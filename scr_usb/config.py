@@ -1,0 +1,166 @@
+"""A run's settings: USB's flat YAML with USB's key names, and the SCR paper's defaults."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+
+from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.data.corpora import default_data_dir
+from scr_usb.errors import ScrError, unknown
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+HOST_KEYS = frozenset(
+    {
+        *("amp", "dist_backend", "dist_url", "epoch", "load_path", "multiprocessing_distributed"),
+        *("net_from_name", "num_workers", "overwrite", "rank", "resume", "train_sampler"),
+        *("use_cat", "world_size"),
+    }
+)
+"""Keys of USB's own configs whose job our runtime does differently. A file may hold them."""
+_RENAMED = {"clip": "clip_grad"}
+
+
+class Config(RewriteSettings):
+    """Each algorithm's own keys, from its `get_argument()`, come on top of these."""
+
+    algorithm: str = "scr_ce"
+    """`scr_ce`, `scr_ee`, or any name in USB's registry. `supervised` is labelled-only."""
+    net: str = "bert_base_uncased"
+    """`bert_base_uncased`, `bert_base_cased`, or a Hugging Face encoder's name or folder."""
+    max_length: int = Field(512, ge=8)
+    """Tokens a text; the rest is cut. The net's own limit applies if it is lower."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Picks the labelled rows, the head's first weights, the batches and the dropout."""
+
+    dataset: str = "fsa"
+    """`fsa`, `amazon`, `sample`, or a folder of `data_dir` in USB's JSON layout."""
+    data_dir: Path = Field(default_factory=default_data_dir)
+    """Where corpora are looked up and downloaded: `$SCR_USB_DATA`, else `data` in the cache."""
+    protocol: Literal["clean", "paper"] = "clean"
+    """`clean` keeps one row a text. `paper` splits the raw rows, duplicates and all."""
+    num_labels: int = Field(600, ge=2)
+    """Labelled training rows in all, shared equally among the classes."""
+    num_validation: int = Field(300, ge=2)
+    """Labelled rows set aside to choose the checkpoint, where the corpus has no such part."""
+    num_classes: int | None = None
+    """If given, it must agree with the corpus."""
+
+    weak_aug: str = "synonym"
+    """`synonym`, `noise` or `none`."""
+    strong_aug: str | None = None
+    """`ce`, `ee`, `back_translation`, `stored`, or a weak view. By default, the algorithm's."""
+    rewrites: Path | None = None
+    """A rewrites file to train from, in place of the LLM."""
+
+    batch_size: int = Field(8, ge=1)
+    """Labelled rows a step."""
+    uratio: int = Field(1, ge=1)
+    """Unlabelled rows for each labelled one."""
+    ulb_loss_ratio: float = Field(1.0, ge=0)
+    """The weight of the unlabelled terms."""
+    optim: Literal["AdamW", "SGD"] = "AdamW"
+    """The optimiser."""
+    lr: float = Field(1e-5, gt=0)
+    """The first learning rate; it follows USB's cosine schedule."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """SGD's momentum."""
+    weight_decay: float = Field(0.01, ge=0)
+    """Not applied to biases and norms."""
+    layer_decay: float = Field(1.0, gt=0, le=1)
+    """Each layer's learning rate as a share of the next one's."""
+    clip_grad: float = Field(0.0, ge=0)
+    """The largest gradient norm; 0 is no limit. USB's configs call it `clip`."""
+    ema_m: float = Field(0.0, ge=0, lt=1)
+    """Above 0, a moving average of the weights with this momentum is evaluated and saved."""
+    align_prior: Literal["validation", "algorithm"] = "validation"
+    """The class shares that distribution alignment aims at, in algorithms that have it."""
+
+    num_train_iter: int = Field(1500, ge=1)
+    """The most steps to take."""
+    num_warmup_iter: int = Field(0, ge=0)
+    """Steps over which the learning rate rises from 0."""
+    num_eval_iter: int = Field(75, ge=1)
+    """Steps between evaluations, each of which also writes the resume checkpoint."""
+    patience: int = Field(10, ge=0)
+    """Stop after this many evaluations without a gain; 0 never stops early."""
+    select_by: Literal["accuracy", "macro_f1"] = "accuracy"
+    """The validation score that chooses the checkpoint."""
+
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    """`auto` is bf16 where the hardware has it. Updates are always summed in fp32."""
+    fast_path: bool = True
+    """`false` runs transformers' own padded forward pass."""
+    gpu: int | None = Field(None, ge=0)
+    """Which CUDA device to use, if there is any. By default, the first."""
+    eval_batch_size: int = Field(32, ge=1)
+    """Texts a batch in evaluation."""
+
+    save_dir: Path = Path("saved_models")
+    """The run folder is `save_dir/save_name`."""
+    save_name: str | None = Field(None, min_length=1)
+    """By default `<algorithm>_<dataset>_<labels a class>_<protocol>_seed<seed>`."""
+    num_log_iter: int = Field(25, ge=1)
+    """Steps between points of the learning curve."""
+    use_tensorboard: bool = False
+    """Also log to `tensorboard/` in the run folder."""
+    use_wandb: bool = False
+    """Also log to Weights & Biases."""
+
+
+def read_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        # Every value stays a string for pydantic to read: YAML 1.1 takes `010` for 8.
+        loaded = yaml.load(Path(path).read_bytes(), Loader=_OneValueAKey)
+    except FileNotFoundError as error:
+        raise ScrError(f"{path}: no such config file. The shipped ones are in configs/.") from error
+    except yaml.YAMLError as error:
+        problem = " ".join(re.sub(r'in "<.*?>", |\n.*\n *\^', "", str(error)).split())
+        raise ScrError(f"{path}: {problem}. Write one `key: value` a line.") from error
+    if not isinstance(loaded, dict):
+        raise ScrError(f"{path}: this is not a config. Write one `key: value` a line.")
+    return {key: value for key, value in normalise(loaded).items() if key not in HOST_KEYS}
+
+
+class _OneValueAKey(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"'{repeated[0]}' is set twice")
+        return super().construct_mapping(node, deep)
+
+
+def normalise(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Give keys their one spelling, and read YAML's and Python's words for nothing."""
+    return {
+        _RENAMED.get(key, key.replace("-", "_")): (
+            None if value in ("None", "null", "~", "") else value
+        )
+        for key, value in settings.items()
+    }
+
+
+def validate(model: type[Settings], settings: Mapping[str, Any]) -> Settings:
+    """Build `model`, or report all that is wrong at once."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        problems = [_explain(problem, model) for problem in error.errors()]
+        raise ScrError("\n".join(problems)) from None
+
+
+def _explain(problem: Any, model: type[BaseModel]) -> str:
+    key = str(problem["loc"][0])
+    if key in HOST_KEYS:
+        return f"USB's key '{key}' has no effect here. Leave it out; see docs/configuration.md."
+    if problem["type"] == "extra_forbidden":
+        return unknown("key", key, model.model_fields)
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    # An address may hold a key, which must not reach a log.
+    value = "" if key == "llm_server" else f" cannot be {problem['input']!r}"
+    return f"{key}{value}: {reason}."

@@ -1,0 +1,1 @@
+"""Encoders with a classification head, in the shape that USB calls."""

@@ -1,0 +1,106 @@
+"""Hugging Face's sequence classifier behind the interface of USB's nets."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from scr_usb import hub
+from scr_usb.errors import ScrError
+from scr_usb.nets import packing
+from scr_usb.nets.tokens import Tokenizer, Tokens
+
+USB_NETS = {
+    "bert_base_uncased": "google-bert/bert-base-uncased",
+    "bert_base_cased": "google-bert/bert-base-cased",
+}
+
+
+class TextClassifier(nn.Module):
+    """`feat` is the input of the last linear layer, and `only_fc` applies that layer.
+
+    Token batches stay on the CPU until they are here, so packing them never waits for a GPU.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any, fast_path: bool = True) -> None:
+        super().__init__()
+        self.model, self.tokenize = model, Tokenizer(tokenizer)
+        self.num_features = self.last_layer.in_features
+        self.last_layer.register_forward_pre_hook(self._keep_features)
+        packed = fast_path and packing.supports(model.config)
+        self._packed = packing.PackedForward(model) if packed else None
+
+    @classmethod
+    def for_training(
+        cls, net: str, classes: Sequence[str], max_length: int, fast_path: bool
+    ) -> "TextClassifier":
+        name = USB_NETS.get(net, net)
+        model = hub.load_weights(
+            AutoModelForSequenceClassification,
+            name,
+            dtype=torch.float32,
+            id2label=dict(enumerate(classes)),
+            label2id={label: number for number, label in enumerate(classes)},
+            problem_type="single_label_classification",
+            ignore_mismatched_sizes=True,
+        )
+        tokenizer = hub.load(AutoTokenizer, name, padding_side="right")
+        if tokenizer.pad_token_id is None:
+            raise ScrError(f"'{net}' has no padding token. Name an encoder, such as BERT.")
+        positions = getattr(model.config, "max_position_embeddings", max_length)
+        positions -= packing.first_position(model)
+        tokenizer.model_max_length = min(max_length, tokenizer.model_max_length, positions)
+        return cls(model, tokenizer, fast_path).train()
+
+    @classmethod
+    def load(cls, folder: Path) -> "TextClassifier":
+        model = hub.load_weights(AutoModelForSequenceClassification, str(folder))
+        return cls(model, hub.load(AutoTokenizer, str(folder))).eval()
+
+    @property
+    def last_layer(self) -> nn.Linear:
+        return [module for module in self.model.modules() if isinstance(module, nn.Linear)][-1]
+
+    def forward(
+        self, x: Any, only_fc: bool = False, only_feat: bool = False, **_: Any
+    ) -> Tensor | dict[str, Tensor]:
+        if only_fc:
+            return self.last_layer(x)
+        logits = self._logits(x)
+        features, self._features = self._features, logits.new_empty(0)
+        return features if only_feat else {"logits": logits, "feat": features}
+
+    def _logits(self, tokens: Tokens) -> Tensor:
+        if self._packed:
+            return self._packed(tokens["input_ids"], tokens["attention_mask"]).logits
+        return self.model(**{k: v.to(self.model.device) for k, v in tokens.items()}).logits
+
+    def _keep_features(self, layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        # The last layer stays in fp32: near a threshold of 0.98, bf16's steps are 0.004 wide.
+        self._features = inputs[0].float()
+        return self._features
+
+    def body_parameters(self) -> list[nn.Parameter]:
+        """The weights that may be held in bf16."""
+        head = set(self.last_layer.parameters())
+        return [weight for weight in self.parameters() if weight not in head]
+
+    def group_matcher(self, coarse: bool = False, prefix: str = "") -> dict[str, str]:
+        """The layers, for USB's `layer_decay`."""
+        return {"stem": r".*\.embeddings\.", "blocks": r".*\.layers?\.(\d+)\."}
+
+    def export(self, folder: Path, weights: Mapping[str, Tensor]) -> None:
+        """Write a plain transformers model with `weights`, named as in `named_parameters`."""
+        config = copy.deepcopy(self.model.config)
+        with torch.device("meta"):
+            plain = AutoModelForSequenceClassification.from_config(
+                config, attn_implementation="eager", dtype=torch.float32
+            )
+        own = {name.removeprefix("model."): weight for name, weight in weights.items()}
+        plain.load_state_dict(self.model.state_dict() | own, assign=True)
+        plain.save_pretrained(folder)
+        self.tokenize.pretrained.save_pretrained(folder)

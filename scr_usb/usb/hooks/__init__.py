@@ -1,0 +1,1 @@
+"""The hooks that replace USB's own, in the order in which they run after a step."""

@@ -1,0 +1,77 @@
+"""Where the learning curve goes: the terminal, the run folder, and trackers if asked for."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from semilearn.core.hooks import Hook
+
+from scr_usb import progress
+from scr_usb.errors import ScrError, first_line
+
+Point = dict[str, float]
+
+
+class ReportingHook(Hook):
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+
+    def before_run(self, algorithm: Any) -> None:
+        job = algorithm.job
+        if algorithm.it:
+            progress.say(f"Resuming after step {algorithm.it}.")
+        self._trackers = []
+        if job.config.use_tensorboard:
+            self._trackers.append(self._tensorboard(job, algorithm.it))
+        if job.config.use_wandb:
+            self._trackers.append(self._wandb(job))
+        bar = progress.bar("Training", algorithm.num_train_iter, done=algorithm.it)
+        self._advance = self._cleanup.enter_context(bar)
+        algorithm.curve.start_clock()
+
+    def after_train_step(self, algorithm: Any) -> None:
+        points = algorithm.curve.points
+        if points and points[-1]["step"] == algorithm.it + 1:
+            algorithm.job.folder.write_curve(points)
+            for track in self._trackers:
+                track(points[-1])
+            if algorithm.evaluation_due():
+                progress.say(_line(points[-1], best=algorithm.selection.best_step))
+        self._advance(1)
+        algorithm.curve.start_clock()
+
+    def _tensorboard(self, job: Any, step: int) -> Callable[[Point], None]:
+        from torch.utils.tensorboard import SummaryWriter
+
+        writer = SummaryWriter(job.folder.tensorboard, purge_step=step + 1)
+        self._cleanup.enter_context(writer)
+
+        def track(point: Point) -> None:
+            for name in point.keys() - {"step"}:
+                writer.add_scalar(name, point[name], point["step"])
+
+        return track
+
+    def _wandb(self, job: Any) -> Callable[[Point], None]:
+        import wandb
+
+        try:
+            run = wandb.init(
+                project="scr_usb",
+                name=job.folder.path.name,
+                dir=job.folder.path,
+                config=job.config.model_dump(mode="json"),
+            )
+        except wandb.Error as error:
+            raise ScrError(
+                f"Weights & Biases: {first_line(error)}. Run `wandb login`, or leave use_wandb off."
+            ) from error
+        self._cleanup.enter_context(run)
+        return lambda point: run.log(point, step=point["step"])
+
+
+def _line(point: Point, best: int) -> str:
+    values = [
+        f"{name.removeprefix('train/')} {value:.3f}" for name, value in point.items() if "/" in name
+    ]
+    return f"step {point['step']}: {', '.join(values)}{' (best)' * (best == point['step'])}"

@@ -1,0 +1,79 @@
+"""The resume checkpoint and the best weights, written after each evaluation."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import torch
+from semilearn.core.hooks import Hook
+
+from scr_usb import checkpoint
+
+
+class SavingHook(Hook):
+    """USB's `get_save_dict` lacks the random state and `load_model` needs CUDA, so neither is used.
+
+    Instead, every public number, list and tensor of the algorithm and of its hooks is state.
+    """
+
+    def before_run(self, algorithm: Any) -> None:
+        if algorithm.job.folder.checkpoint.exists():
+            _restore(algorithm, checkpoint.load(algorithm.job.folder.checkpoint))
+
+    def after_train_step(self, algorithm: Any) -> None:
+        if not algorithm.evaluation_due():
+            return
+        folder, best_step = algorithm.job.folder, algorithm.selection.best_step
+        # In this order, a kill at any moment leaves a checkpoint and the best weights it names.
+        if best_step == algorithm.it + 1:
+            checkpoint.save(folder.best_weights(best_step), algorithm.weights.evaluated)
+        checkpoint.save(folder.checkpoint, _snapshot(algorithm))
+        folder.drop_best_weights(keep=best_step)
+
+
+def _snapshot(algorithm: Any) -> dict[str, Any]:
+    _, key, *position = np.random.get_state()
+    cuda = algorithm.device.type == "cuda"
+    return {
+        **{name: part.state_dict() for name, part in _parts(algorithm).items()},
+        "buffers": {name: buffer for name, buffer in algorithm.model.named_buffers()},
+        "algorithm": _plain_state(algorithm, skip=algorithm.host_attributes)
+        | {"it": algorithm.it + 1, "num_train_iter": algorithm.num_train_iter},
+        "hooks": {name: _plain_state(hook) for name, hook in algorithm.hooks_dict.items()},
+        "random": {
+            "torch": torch.get_rng_state(),
+            "cuda": torch.cuda.get_rng_state(algorithm.device) if cuda else None,
+            "numpy": [np.asarray(key).tolist(), *position],
+        },
+    }
+
+
+def _restore(algorithm: Any, state: dict[str, Any]) -> None:
+    for name, part in _parts(algorithm).items():
+        part.load_state_dict(state.pop(name))
+    for name, buffer in algorithm.model.named_buffers():
+        buffer.copy_(state["buffers"][name])
+    owners = [(algorithm, state["algorithm"])]
+    owners += [(algorithm.hooks_dict[name], saved) for name, saved in state["hooks"].items()]
+    for owner, saved in owners:
+        for name, value in saved.items():
+            setattr(owner, name, value.to(algorithm.device) if torch.is_tensor(value) else value)
+    torch.set_rng_state(state["random"]["torch"])
+    np.random.set_state(("MT19937", *state["random"]["numpy"]))
+    if algorithm.device.type == "cuda" and state["random"]["cuda"] is not None:
+        torch.cuda.set_rng_state(state["random"]["cuda"], algorithm.device)
+
+
+def _parts(algorithm: Any) -> dict[str, Any]:
+    return {name: getattr(algorithm, name) for name in ("weights", "optimizer", "scheduler")}
+
+
+def _plain_state(owner: Any, skip: Collection[str] = ()) -> dict[str, Any]:
+    return {
+        # Cloned, because FreeMatch keeps one tensor under two names and safetensors refuses that.
+        name: value.clone() if torch.is_tensor(value) else value
+        for name, value in vars(owner).items()
+        if isinstance(value, torch.Tensor | int | float | list | dict)
+        and not name.startswith("_")
+        and name not in skip
+    }

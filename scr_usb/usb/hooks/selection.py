@@ -1,0 +1,28 @@
+"""Validation, the choice of the best step, and early stopping. Test rows never come here."""
+
+from typing import Any
+
+from semilearn.core.hooks import Hook
+
+from scr_usb.usb.hooks.curve import require_finite
+
+
+class SelectionHook(Hook):
+    def __init__(self) -> None:
+        self.best_step = 0
+        self.best_scores: dict[str, float] = {}
+        self.evaluations_without_gain = 0
+
+    def after_train_step(self, algorithm: Any) -> None:
+        if not algorithm.evaluation_due():
+            return
+        step, config = algorithm.it + 1, algorithm.job.config
+        scores = algorithm.evaluate()
+        require_finite(scores["loss"], step)
+        algorithm.curve.points[-1] |= {f"eval/{name}": value for name, value in scores.items()}
+        if scores[config.select_by] > self.best_scores.get(config.select_by, -1):
+            self.best_step, self.best_scores, self.evaluations_without_gain = step, scores, 0
+        else:
+            self.evaluations_without_gain += 1
+            if self.evaluations_without_gain == config.patience:
+                algorithm.num_train_iter = step

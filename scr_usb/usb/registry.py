@@ -1,0 +1,57 @@
+"""What USB's registry says of an algorithm: its class, its settings and the views that it takes."""
+
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any
+
+from pydantic import create_model
+from semilearn.algorithms.utils import str2bool
+from semilearn.core.utils import ALGORITHMS
+
+import scr_usb.usb.algorithms  # noqa: F401
+from scr_usb import config
+from scr_usb.config import Config
+from scr_usb.errors import ScrError, unknown
+
+NEED_CUDA = frozenset({"comatch", "crmatch", "dash", "simmatch", "vat"})
+"""These call CUDA in their own code."""
+_STEPS_OF_USB_DEFAULTS = 100_000
+
+
+def algorithm_class(name: str) -> type:
+    if name not in ALGORITHMS:
+        raise ScrError(unknown("algorithm", name, ALGORITHMS.keys()))
+    return ALGORITHMS[name]
+
+
+def inputs(name: str) -> list[str]:
+    """The batch keys that `train_step` requires."""
+    parameters = signature(ALGORITHMS[name].train_step).parameters
+    return [key for key, p in parameters.items() if key != "self" and p.default is p.empty]
+
+
+def takes_strong_view(name: str) -> bool:
+    return any(key.startswith("x_ulb_s") for key in inputs(name))
+
+
+def resolve(settings: Mapping[str, Any]) -> Config:
+    """Check `settings` against our keys and the algorithm's, and fill in the defaults."""
+    name = str(settings.get("algorithm", Config.model_fields["algorithm"].default))
+    own_keys: dict[str, Any] = {
+        argument.name.removeprefix("--"): (
+            bool if argument.type is str2bool else argument.type,
+            argument.default,
+        )
+        for argument in algorithm_class(name).get_argument()  # type: ignore[attr-defined]
+    }
+    resolved = config.validate(create_model("Config", __base__=Config, **own_keys), settings)
+    derived: dict[str, Any] = {}
+    if "ema_p" in own_keys and "ema_p" not in settings:
+        # Keep the average's memory the same share of the run, or it never leaves its start.
+        shorter = max(1, _STEPS_OF_USB_DEFAULTS / resolved.num_train_iter)
+        derived["ema_p"] = round(max(0.9, 1 - (1 - own_keys["ema_p"][1]) * shorter), 6)
+    if "mixup_manifold" in own_keys and "mixup_manifold" not in settings:
+        derived["mixup_manifold"] = True  # Token ids cannot be mixed.
+    if "rot_loss_ratio" in own_keys and "rot_loss_ratio" not in settings:
+        derived["rot_loss_ratio"] = 0.0  # Nor can texts be rotated.
+    return resolved.model_copy(update=derived)

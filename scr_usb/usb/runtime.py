@@ -1,0 +1,207 @@
+"""One runtime behind any USB algorithm: our data, device, optimiser, evaluation and checkpoints.
+
+A class with the bases (the algorithm, `TextRuntime`) keeps the algorithm's `train_step`, loop and
+hooks, while its calls to `super()` land here before they reach USB's `AlgorithmBase`.
+"""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from semilearn.algorithms.hooks import DistAlignEMAHook
+from semilearn.core import AlgorithmBase
+from semilearn.core.utils import get_cosine_schedule_with_warmup, get_optimizer
+from torch import Tensor
+
+from scr_usb import checkpoint, metrics
+from scr_usb.augment.views import View
+from scr_usb.config import Config
+from scr_usb.data.splits import Splits
+from scr_usb.inference.predict import predict_logits
+from scr_usb.nets.classifier import TextClassifier
+from scr_usb.run_folder import RunFolder
+from scr_usb.usb import registry
+from scr_usb.usb.batches import Loader, TextSet
+from scr_usb.usb.hooks.curve import AccuracyHook, CurveHook
+from scr_usb.usb.hooks.reporting import ReportingHook
+from scr_usb.usb.hooks.saving import SavingHook
+from scr_usb.usb.hooks.selection import SelectionHook
+from scr_usb.usb.hooks.update import UpdateHook
+from scr_usb.usb.weights import Weights
+
+# What USB reads but our configs do not set. Its `amp` is fp16 with a loss scaler.
+_HOST_ARGUMENTS = {
+    **dict.fromkeys(["amp", "distributed", "resume", "use_cat"], False),
+    **{"epoch": 1, "rank": 0, "world_size": 1},
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    splits: Splits
+    weak: View
+    strong: View
+    net: TextClassifier
+    device: torch.device
+    dtype: torch.dtype
+    folder: RunFolder
+
+
+class TextRuntime(AlgorithmBase):
+    def __init__(self, args: Namespace, *others: Any, **options: Any) -> None:
+        self.job: Job = args.job
+        self.net, self.device = self.job.net, self.job.device
+        self.cleanup = ExitStack()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*GradScaler")
+            super().__init__(args, *others, **options)
+        self.ema = self.weights
+        self.host_attributes = {*vars(self), "epoch", "out_dict", "log_dict"}
+
+    def set_dataset(self) -> dict[str, TextSet]:
+        splits = self.job.splits
+        self.args.lb_dest_len = len(splits.labelled)
+        self.args.ulb_dest_len = len(splits.unlabelled)
+        parts = {"train_lb": splits.labelled, "train_ulb": splits.unlabelled}
+        return {
+            name: TextSet([row.text for row in rows], splits.targets(rows))
+            for name, rows in (parts | {"eval": splits.validation}).items()
+        }
+
+    def set_data_loader(self) -> dict[str, Loader]:
+        job, config = self.job, self.job.config
+        return {
+            f"train_{stream}": Loader(
+                stream,
+                self.dataset_dict[f"train_{stream}"],
+                config.batch_size * ratio,
+                registry.inputs(config.algorithm),
+                job.weak,
+                job.strong,
+                self.net.tokenize,
+                config.seed,
+                self._steps,
+            )
+            for stream, ratio in (("lb", 1), ("ulb", config.uratio))
+        }
+
+    def _steps(self) -> Iterator[int]:
+        while self.it < self.num_train_iter:
+            yield self.it
+
+    def set_model(self) -> TextClassifier:
+        return self.net
+
+    def set_ema_model(self) -> None:
+        """`Weights` holds the average, and only when `ema_m` asks for one."""
+
+    def set_optimizer(self) -> tuple[torch.optim.Optimizer, Any]:
+        config = self.job.config
+        self.model.to(self.device)
+        self.net.model.get_input_embeddings().sparse = (
+            config.fast_path and self.device.type == "cpu"
+        )
+        self.weights = Weights(self.model, self.net.body_parameters(), self.job.dtype, config.ema_m)
+        # USB's optimiser, rebuilt with its groups and settings on the masters, and fused.
+        stock = get_optimizer(
+            self.model,
+            config.optim,
+            config.lr,
+            config.momentum,
+            config.weight_decay,
+            config.layer_decay,
+            nesterov=config.momentum > 0,
+        )
+        master = dict(zip(self.model.parameters(), self.weights.masters.values(), strict=True))
+        groups = [
+            group | {"params": [master[weight] for weight in group["params"]], "fused": True}
+            for group in stock.param_groups
+        ]
+        optimizer = type(stock)(groups, fused=True)
+        return optimizer, get_cosine_schedule_with_warmup(
+            optimizer, config.num_train_iter, num_warmup_steps=config.num_warmup_iter
+        )
+
+    def set_hooks(self) -> None:
+        self.curve, self.selection = CurveHook(), SelectionHook()
+        self.register_hook(AccuracyHook(), priority="HIGHEST")
+        self.register_hook(UpdateHook(), "ParamUpdateHook", priority="HIGHEST")
+        for hook in (self.curve, self.selection, SavingHook(), ReportingHook(self.cleanup)):
+            self.register_hook(hook, priority="LOWEST")
+
+    def align_to_validation_prior(self) -> None:
+        """USB aims at equal class shares or the labelled set's, and the pool has neither."""
+        hook = self.hooks_dict["DistAlignHook"]
+        counts = np.bincount(self.dataset_dict["eval"].targets, minlength=self.num_classes) + 1
+        learnt, hook.p_target = hook.set_p_target("gt", (counts / counts.sum()).astype(np.float32))
+        setattr(
+            hook,
+            "update_p_target" if isinstance(hook, DistAlignEMAHook) else "p_target_ptr",
+            learnt,
+        )
+
+    def process_batch(self, input_args: Any = None, **batch: Any) -> dict[str, Any]:
+        return {
+            key: value.to(self.device, non_blocking=True) if torch.is_tensor(value) else value
+            for key, value in batch.items()
+            if key in self.loader_dict["train_lb"].keys
+        }
+
+    def evaluation_due(self) -> bool:
+        return (self.it + 1) % self.num_eval_iter == 0 or self.it + 1 == self.num_train_iter
+
+    def evaluate(self, eval_dest: str = "eval", **_: Any) -> dict[str, float]:
+        part = self.dataset_dict[eval_dest]
+        self.model.eval()
+        self.weights.apply_shadow()
+        logits = predict_logits(self.net, self.net.tokenize, part.texts, self.args.eval_batch_size)
+        self.weights.restore()
+        self.model.train()
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(part.targets))
+        return {"loss": float(loss), **metrics.scores(part.targets, logits.argmax(dim=-1))}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    weights: dict[str, Tensor]
+    """The net's fp32 weights at the best step."""
+    best_step: int
+    validation: dict[str, float]
+    steps: int
+    step_seconds: float
+
+
+def build(job: Job) -> Any:
+    """The configured algorithm, ready to `train()`."""
+    settings = {**dict(job.config), "num_classes": len(job.splits.classes), "gpu": job.device.index}
+    own = registry.algorithm_class(job.config.algorithm)
+    combined = type(own.__name__, (own, TextRuntime), {})
+    # Algorithms that wrap the net build it twice; both wrappers get the one net.
+    algorithm = combined(Namespace(**settings, **_HOST_ARGUMENTS, job=job), lambda **_: job.net)
+    if algorithm.registered_hook("DistAlignHook") and job.config.align_prior == "validation":
+        algorithm.align_to_validation_prior()
+    return algorithm
+
+
+def train(job: Job) -> Outcome:
+    """Train, or go on from the run folder's checkpoint."""
+    algorithm = build(job)
+    with algorithm.cleanup:
+        algorithm.train()
+    algorithm.optimizer.state.clear()
+    selection = algorithm.selection
+    best = checkpoint.load(job.folder.best_weights(selection.best_step))
+    name_in_model = {weight: name for name, weight in algorithm.model.named_parameters()}
+    return Outcome(
+        {name: best[name_in_model[weight]] for name, weight in job.net.named_parameters()},
+        selection.best_step,
+        selection.best_scores,
+        algorithm.it,
+        algorithm.curve.step_seconds,
+    )
