@@ -37,7 +37,6 @@ def run(config: Config, splits: Splits, overwrite: bool = False) -> dict[str, An
         )
         weak, strong, rewrites = views.prepare(config, splits)
         known["rewrites"] = identity.fingerprint(list(rewrites.items()))
-        folder.begin(known, config.model_dump(mode="json"), overwrite)
         progress.say(
             f"{config.algorithm} on {config.dataset} ({config.protocol}), {device}, {dtype}: "
             + ", ".join(f"{len(getattr(splits, part))} {part}" for part in data.PARTS)
@@ -45,7 +44,9 @@ def run(config: Config, splits: Splits, overwrite: bool = False) -> dict[str, An
         # Again, so that training is the same whether or not an LLM has just run.
         set_seed(config.seed)
         job = runtime.Job(config, splits, weak, strong, net, device, dtype, folder)
-        outcome = runtime.train(job)
+        algorithm = runtime.build(job)
+        folder.begin(known, config.model_dump(mode="json"), overwrite)
+        outcome = runtime.train(algorithm)
         with files.atomic(folder.model) as scratch:
             net.export(scratch, outcome.weights)
         result = results.summarise(job, outcome, known, rewrites)

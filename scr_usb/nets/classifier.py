@@ -63,7 +63,8 @@ class TextClassifier(nn.Module):
 
     @property
     def last_layer(self) -> nn.Linear:
-        return [module for module in self.model.modules() if isinstance(module, nn.Linear)][-1]
+        head = [part for part in self.model.children() if part is not self.model.base_model]
+        return [m for part in head for m in part.modules() if isinstance(m, nn.Linear)][-1]
 
     def forward(
         self, x: Any, only_fc: bool = False, only_feat: bool = False, **_: Any

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from inspect import signature
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import create_model
-from semilearn.algorithms.utils import str2bool
+from pydantic import AfterValidator, create_model
+from semilearn.algorithms.utils import SSL_Argument, str2bool
 from semilearn.core.utils import ALGORITHMS
 
 import scr_usb.usb.algorithms  # noqa: F401
@@ -34,14 +34,20 @@ def takes_strong_view(name: str) -> bool:
     return any(key.startswith("x_ulb_s") for key in inputs(name))
 
 
+def _annotation(argument: SSL_Argument) -> Any:
+    """From argparse's idea of a type, which may be any function, to pydantic's."""
+    if isinstance(argument.type, type):
+        return argument.type
+    if argument.type is str2bool:
+        return bool
+    return Annotated[type(argument.default), AfterValidator(argument.type)]
+
+
 def resolve(settings: Mapping[str, Any]) -> Config:
     """Check `settings` against our keys and the algorithm's, and fill in the defaults."""
     name = str(settings.get("algorithm", Config.model_fields["algorithm"].default))
     own_keys: dict[str, Any] = {
-        argument.name.removeprefix("--"): (
-            bool if argument.type is str2bool else argument.type,
-            argument.default,
-        )
+        argument.name.removeprefix("--"): (_annotation(argument), argument.default)
         for argument in algorithm_class(name).get_argument()  # type: ignore[attr-defined]
     }
     resolved = config.validate(create_model("Config", __base__=Config, **own_keys), settings)

@@ -189,9 +189,9 @@ def build(job: Job) -> Any:
     return algorithm
 
 
-def train(job: Job) -> Outcome:
+def train(algorithm: Any) -> Outcome:
     """Train, or go on from the run folder's checkpoint."""
-    algorithm = build(job)
+    job = algorithm.job
     with algorithm.cleanup:
         algorithm.train()
     algorithm.optimizer.state.clear()

@@ -10,8 +10,19 @@ from semilearn.core.utils import ALGORITHMS
 from torch import Tensor
 
 from scr_usb import losses
-from scr_usb.errors import ScrError, unknown
 from scr_usb.nets.tokens import Tokens, join
+
+
+def probability(value: str | float) -> float:
+    if not 0 <= float(value) <= 1:
+        raise ValueError("it is a probability, such as 0.98")
+    return float(value)
+
+
+def loss_name(name: str) -> str:
+    if name not in losses.CONSISTENCY_LOSSES:
+        raise ValueError(f"choose from {', '.join(losses.CONSISTENCY_LOSSES)}")
+    return name
 
 
 class SCR(AlgorithmBase):
@@ -24,10 +35,6 @@ class SCR(AlgorithmBase):
         self.init(args.p_cutoff, args.consistency_loss, args.reassemble)
 
     def init(self, p_cutoff: float, consistency_loss: str, reassemble: bool) -> None:
-        if consistency_loss not in losses.CONSISTENCY_LOSSES:
-            raise ScrError(unknown("consistency_loss", consistency_loss, losses.CONSISTENCY_LOSSES))
-        if not 0 <= p_cutoff <= 1:
-            raise ScrError(f"p_cutoff cannot be {p_cutoff}: it is a probability, such as 0.98.")
         self.p_cutoff, self.reassemble = p_cutoff, reassemble
         self.row_loss = losses.CONSISTENCY_LOSSES[consistency_loss]
 
@@ -64,8 +71,8 @@ class SCR(AlgorithmBase):
     @staticmethod
     def get_argument() -> list[SSL_Argument]:
         return [
-            SSL_Argument("--p_cutoff", float, 0.98, "The threshold of Eq. 4 to 6."),
-            SSL_Argument("--consistency_loss", str, "ce", "`ce`, `focal` or `asymmetric`."),
+            SSL_Argument("--p_cutoff", probability, 0.98, "The threshold of Eq. 4 to 6."),
+            SSL_Argument("--consistency_loss", loss_name, "ce", "`ce`, `focal` or `asymmetric`."),
             SSL_Argument("--reassemble", str2bool, True, "`false` leaves out Eq. 6."),
         ]
 

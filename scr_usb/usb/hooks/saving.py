@@ -36,7 +36,7 @@ def _snapshot(algorithm: Any) -> dict[str, Any]:
     cuda = algorithm.device.type == "cuda"
     return {
         **{name: part.state_dict() for name, part in _parts(algorithm).items()},
-        "buffers": {name: buffer for name, buffer in algorithm.model.named_buffers()},
+        "buffers": dict(algorithm.model.named_buffers()),
         "algorithm": _plain_state(algorithm, skip=algorithm.host_attributes)
         | {"it": algorithm.it + 1, "num_train_iter": algorithm.num_train_iter},
         "hooks": {name: _plain_state(hook) for name, hook in algorithm.hooks_dict.items()},

@@ -1,8 +1,7 @@
 """An LLM in this process, through transformers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, takewhile
 
 import torch
 from transformers import AutoModelForCausalLM
@@ -37,8 +36,9 @@ class LocalBackend:
         self.stop_tokens = [self.chat.tokenizer.eos_token_id, *declared]
         self.decoder = None
         if device.type == "cpu" and decoder.supports(model.config):
-            # A text's first characters can merge with the last tokens before it.
-            prefix = commonprefix(self.chat.encode(["a", "1"]))[:-2]  # type: ignore[type-var]
+            pairs = zip(*self.chat.encode(["a", "1"]), strict=False)
+            # Less two tokens, with which a text's first characters can merge.
+            prefix = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)][:-2]
             self.decoder = decoder.Decoder(model, prefix, self.stop_tokens)
             if settings.llm_int8 and hardware.cpu_has_int8():
                 int8.quantise(model)

@@ -1,0 +1,140 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from semilearn.core.utils import ALGORITHMS
+
+import scr_usb
+from scr_usb import checkpoint
+from scr_usb.errors import ScrError
+from scr_usb.usb import registry, runtime
+from scr_usb.usb.batches import Loader, TextSet
+from scr_usb.usb.hooks.reporting import ReportingHook
+from scr_usb.usb.weights import Weights
+
+ON_A_CPU = sorted(set(ALGORITHMS.keys()) - registry.NEED_CUDA)
+
+
+def last_weights(folder):
+    return checkpoint.load(folder / "checkpoint.safetensors")["weights"]
+
+
+@pytest.fixture
+def built(monkeypatch):
+    """The algorithms that the runtime has built."""
+    algorithms, build = [], runtime.build
+    monkeypatch.setattr(runtime, "build", lambda j: algorithms.append(build(j)) or algorithms[-1])
+    return algorithms
+
+
+@pytest.mark.parametrize("name", ON_A_CPU)
+def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, built):
+    settings = quick | {"algorithm": name, "ema_m": 0.9 * (name == "meanteacher")}
+    assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
+    assert type(built[0]).train_step is ALGORITHMS[name].train_step
+
+    def stop_in_step_seven(self, algorithm):
+        if algorithm.it == 6:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ReportingHook, "before_train_step", stop_in_step_seven)
+        with pytest.raises(KeyboardInterrupt):
+            scr_usb.train(**settings)
+    scr_usb.train(**settings)
+    whole, resumed = (quick["save_dir"] / name for name in ("whole", "run"))
+    torch.testing.assert_close(last_weights(resumed), last_weights(whole), rtol=0, atol=0)
+    assert (resumed / "curve.jsonl").read_text() == (whole / "curve.jsonl").read_text()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+@pytest.mark.parametrize("name", sorted(registry.NEED_CUDA))
+def test_cuda_only_algorithms_say_so(quick, name):
+    with pytest.raises(ScrError, match="has no GPU"):
+        scr_usb.train(**quick, algorithm=name)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", ["scr_ce", "fixmatch", "freematch", "supervised"])
+def test_training_on_a_gpu(quick, name):
+    assert scr_usb.train(**quick, algorithm=name)["hardware"]["device"] == "cuda"
+
+
+def test_the_fast_path_trains_to_the_plain_paths_weights(quick, tmp_path):
+    from tests import tiny
+
+    net = tiny.save_encoder(tmp_path / "net", hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    settings = quick | {"net": net, "precision": "fp32", "optim": "SGD", "lr": 0.1, "p_cutoff": 0}
+    for fast_path in (True, False):
+        scr_usb.train(**settings | {"fast_path": fast_path, "save_name": str(fast_path)})
+    fast, plain = (last_weights(quick["save_dir"] / name) for name in ("True", "False"))
+    torch.testing.assert_close(fast, plain, atol=1e-5, rtol=0)
+    words = "embeddings.word_embeddings.weight"
+    moved = fast["masters"][f"model.bert.{words}"] - load_file(f"{net}/model.safetensors")[words]
+    assert moved.abs().max() > 1e-3
+
+
+def test_masters_keep_updates_that_bf16_would_lose():
+    model = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.ones_(model.weight)
+    weights = Weights(model, model.parameters(), torch.bfloat16, ema_m=0)
+    optimizer = torch.optim.SGD(weights.masters.values(), lr=1e-3)
+    for _ in range(250):
+        model.weight.sum().backward()
+        weights.pass_gradients()
+        optimizer.step()
+        weights.finish_update()
+    assert (model.weight.dtype, model.weight.item()) == (torch.bfloat16, 0.75)
+    assert not weights.average
+
+
+def test_clipping_and_layer_decay_take_effect(quick, built):
+    settings = quick | {"optim": "SGD", "momentum": 0, "weight_decay": 0, "lr": 1, "seed": 0}
+    scr_usb.train(**settings | {"clip": 1e-9, "layer_decay": 0.5, "num_train_iter": 1})
+    assert {group["initial_lr"] for group in built[0].optimizer.param_groups} == {
+        1,
+        0.5,
+        0.25,
+        0.125,
+    }
+    before = load_file(f"{quick['net']}/model.safetensors")["pooler.dense.weight"]
+    after = last_weights(quick["save_dir"] / "run")["masters"]["model.bert.pooler.dense.weight"]
+    assert (after.cpu() - before).abs().max() < 1e-8
+
+
+def test_alignment_aims_at_the_validation_prior(quick, built):
+    scr_usb.train(**quick, algorithm="adamatch")
+    counts = torch.tensor(built[0].dataset_dict["eval"].targets).bincount() + 1
+    assert len(counts.unique()) > 1
+    torch.testing.assert_close(built[0].hooks_dict["DistAlignHook"].p_target.cpu(), counts / 33)
+
+
+def test_batches_follow_the_seed_and_cover_each_pass():
+    def rows(seed):
+        loader = Loader("lb", TextSet("x" * 10, []), 4, [], None, None, None, seed, None)
+        return [row for step in range(5) for row in loader.rows(step)]
+
+    assert rows(0) == rows(0) != rows(1)
+    assert sorted(rows(0)[:10]) == sorted(rows(0)[10:]) == list(range(10))
+    assert rows(0)[:10] != rows(0)[10:]
+
+
+def test_early_stopping_and_the_curve(quick):
+    result = scr_usb.train(**quick | {"lr": 1e-12, "patience": 2, "num_train_iter": 99})
+    assert (result["best_step"], result["steps"]) == (4, 12)
+    point = json.loads((quick["save_dir"] / "run" / "curve.jsonl").read_text().splitlines()[-1])
+    logged = ["sup_loss", "con_loss", "sh_loss", "util_ratio", "reassembled_ratio", "accuracy"]
+    assert {f"train/{name}" for name in [*logged, "pseudo_label_accuracy"]} <= point.keys()
+
+
+def test_trackers_run_only_when_asked_for(quick, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    folder = quick["save_dir"] / "run"
+    scr_usb.train(**quick)
+    assert not [*folder.glob("wandb"), *folder.glob("tensorboard")]
+    scr_usb.train(**quick, use_tensorboard=True, use_wandb=True, overwrite=True)
+    for pattern in ("tensorboard/events*", "wandb/offline-*/*.wandb"):
+        assert b"train/sh_loss" in next(folder.glob(pattern)).read_bytes()
