@@ -1,7 +1,7 @@
 """`scr-usb augment`."""
 
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -14,7 +14,7 @@ from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.augment.llm.summary import Summary
 from scr_usb.cli.inspect import add_column_option
-from scr_usb.cli.options import add_settings, parse_settings
+from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.data import corpora
 from scr_usb.data.reader import read_texts
 from scr_usb.errors import ScrError
@@ -25,15 +25,18 @@ _TEXTS_TO_TIME = 32
 def run(parser: ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("file", help=f"a file of texts, or one of {', '.join(corpora.CORPORA)}")
     parser.add_argument("--strategy", default="ce", help=f"{', '.join(STRATEGIES)} [ce]")
-    parser.add_argument("-k", help="short for --num_rewrites")
+    parser.add_argument(
+        "-k", dest="num_rewrites", default=SUPPRESS, metavar="K", help="short for --num_rewrites"
+    )
     parser.add_argument("--out", type=Path, help="a rewrites file to write, besides the cache")
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     parser.add_argument("--preview", type=int, metavar="N", help="try N texts, and time them")
     parser.add_argument("--data_dir", "--data-dir", type=Path, default=corpora.default_data_dir())
     add_column_option(parser, "text")
     add_settings(parser, RewriteSettings)
+    parser.usage = "%(prog)s FILE [--strategy NAME] [-k K] [--out FILE] [--key value ...]"
     arguments, rest = parser.parse_known_args(argv)
-    given = parse_settings(rest) | ({"num_rewrites": arguments.k} if arguments.k else {})
+    given = given_settings(RewriteSettings, arguments, rest)
     settings = config.validate(RewriteSettings, config.normalise(given))
 
     texts = _texts(arguments)

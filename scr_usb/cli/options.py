@@ -1,6 +1,6 @@
-"""`--key value` for any config key."""
+"""`--key value` for the keys of a settings model."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,18 +10,22 @@ from scr_usb.errors import ScrError
 
 
 def add_settings(parser: ArgumentParser, model: type[BaseModel]) -> None:
-    """List the keys of `model` in `--help`."""
-    lines = ["settings, each as --key value:"]
+    group = parser.add_argument_group("settings")
     for key, field in model.model_fields.items():
         default = "" if field.default_factory or field.default is None else f" [{field.default}]"
-        lines.append(f"  --{key}{default}\n      {field.description}")
-    parser.epilog, parser.formatter_class = "\n".join(lines), RawDescriptionHelpFormatter
+        group.add_argument(
+            *dict.fromkeys([f"--{key}", f"--{key.replace('_', '-')}"]),
+            **({"nargs": "?", "const": "true"} if field.annotation is bool else {}),  # type: ignore[arg-type]
+            default=SUPPRESS,
+            metavar="X",
+            help=f"{field.description}{default}".replace("%", "%%"),
+        )
 
 
-def parse_settings(arguments: Sequence[str]) -> dict[str, str]:
-    """Read `--key value` and `--key=value`. A bare `--key` is true."""
-    settings = {}
-    for before, word in pairwise(["", *arguments]):
+def given_settings(model: type[BaseModel], known: Namespace, rest: Sequence[str]) -> dict[str, str]:
+    """The keys of `model` that were given, and any others: an algorithm's own, or mistakes."""
+    settings = {key: value for key, value in vars(known).items() if key in model.model_fields}
+    for before, word in pairwise(["", *rest]):
         if word.startswith("--"):
             key, equals, value = word[2:].partition("=")
             settings[key] = value if equals else "true"

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 import scr_usb
-from scr_usb.cli.options import add_settings, parse_settings
+from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.config import Config
 
 
@@ -21,10 +21,12 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         help="discard the run that the run folder holds",
     )
     add_settings(parser, Config)
+    parser.usage = "%(prog)s --c FILE [--overwrite] [--key value ...]"
     arguments, rest = parser.parse_known_args(argv)
     if not argv:
         parser.error("name a config, such as --c configs/usb/scr_ce_fsa_200.yaml")
-    result = scr_usb.train(arguments.c, overwrite=arguments.overwrite, **parse_settings(rest))
+    settings = given_settings(Config, arguments, rest)
+    result = scr_usb.train(arguments.c, overwrite=arguments.overwrite, **settings)
     print(score_line(result))
     print(f"Model and results: {result['run_folder']}")
 

@@ -1,6 +1,7 @@
 """Texts in, k filtered rewrites of each out; a model is asked only for what the cache lacks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 from typing import Self
@@ -9,6 +10,7 @@ from scr_usb import progress
 from scr_usb.augment.llm import backends
 from scr_usb.augment.llm.backends.base import Backend, Reply, Request
 from scr_usb.augment.llm.cache import ReplyCache, digest
+from scr_usb.augment.llm.facts import names
 from scr_usb.augment.llm.filters import Verdicts
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -45,12 +47,15 @@ class Rewriter:
     def __init__(self, strategy: str, settings: RewriteSettings) -> None:
         if strategy not in STRATEGIES:
             raise ScrError(unknown("strategy", strategy, STRATEGIES))
-        self.settings, self.rules = settings, STRATEGIES[strategy].rules
+        self.settings = settings
         shipped = STRATEGIES[strategy].prompt
         self.prompt = Prompt.read(settings.prompt or shipped) if shipped else None
+        turns = self.prompt.turns if self.prompt else ()
+        examples = " ".join(content for role, content in turns if role == "assistant")
+        self.rules = replace(STRATEGIES[strategy].rules, example_names=frozenset(names(examples)))
         recipe: dict[str, object] = {
             "model": _identity(settings.llm if self.prompt else settings.translator),
-            "prompt": self.prompt.turns if self.prompt else settings.pivot_language,
+            "prompt": turns or settings.pivot_language,
             "temperature": float(settings.llm_temperature),
             "top_p": float(settings.llm_top_p),
         }

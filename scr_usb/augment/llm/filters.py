@@ -26,6 +26,8 @@ class Rules:
     keep_names: bool = False
     max_overlap: float = 1.0
     """A rewrite that shares this much wording with its source counts as a copy."""
+    example_names: frozenset[str] = frozenset()
+    """The names in the prompt's examples, which a small model sometimes lends to a rewrite."""
 
 
 class Judged(NamedTuple):
@@ -67,6 +69,8 @@ def rejection(source: str, rewrite: str, rules: Rules) -> str | None:
         return "invented number"
     if facts.missing_figures(source, rewrite):
         return "lost number"
+    if rules.example_names.intersection(words(rewrite)).difference(words(source)):
+        return "invented name"
     if rules.keep_names and facts.missing_names(source, rewrite):
         return "lost name"
     if facts.loses_negation(source, rewrite):
