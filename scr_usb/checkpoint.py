@@ -82,5 +82,5 @@ def _filled(outline: Any, tensors: dict[str, Tensor]) -> Any:
 def _checksum(outline: str, tensors: dict[str, Tensor]) -> str:
     checksum = xxhash.xxh3_128(outline.encode())
     for name in sorted(tensors):
-        checksum.update(tensors[name].flatten().view(torch.uint8).numpy())
+        checksum.update(tensors[name].flatten().view(torch.uint8).numpy().data)
     return checksum.hexdigest()

@@ -16,21 +16,23 @@ def cache_dir() -> Path:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path`, a file or a folder, if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.partial")
-    remove(scratch)
+    # In a folder of its own, so that the next write clears all that a killed one left.
+    workroom = path.with_name(f".{path.name}.partial")
+    remove(workroom)
+    workroom.mkdir(parents=True)
+    scratch = workroom / path.name
     try:
         yield scratch
         for written in scratch.iterdir() if scratch.is_dir() else [scratch]:
             # safetensors makes files that only their owner can read, and so cannot be served.
-            written.chmod(path.parent.stat().st_mode & 0o664)
+            written.chmod(workroom.stat().st_mode & 0o666)
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
         if scratch.is_dir():
             remove(path)
         scratch.replace(path)
     finally:
-        remove(scratch)
+        remove(workroom)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -31,6 +31,12 @@ def _cpu_has(*any_of: str) -> bool:
     return any(capabilities.get(name) for name in any_of)
 
 
+def return_freed_memory() -> None:
+    """Give back the gaps that batches of ever new sizes leave in glibc's heap."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def reuse_freed_memory() -> None:
     """Stop glibc from handing each large tensor back to the kernel and faulting it in again."""
     if platform.libc_ver()[0] == "glibc":

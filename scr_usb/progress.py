@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress
 
 _SECONDS_BETWEEN_LINES = 60
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -23,28 +23,23 @@ def duration(seconds: float) -> str:
 @contextmanager
 def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield `advance(amount)`. In a log file, where a bar cannot redraw, print a line a minute."""
-    columns = (*Progress.get_default_columns(), TextColumn("left, after"), TimeElapsedColumn())
     display = Progress(
-        *columns,
-        console=_console,
-        disable=not _console.is_terminal,
-        refresh_per_second=2,
-        speed_estimate_period=600,
+        title, BarColumn(), "{task.description}", console=_console, refresh_per_second=2
     )
-    task = display.add_task(title, total=total, completed=done)
-    last_line = time.monotonic()
+    task = display.add_task("", total=total, completed=done)
+    started = last_line = time.monotonic()
+    gained = 0
 
     def advance(amount: int) -> None:
-        nonlocal last_line
-        display.advance(task, amount)
-        state = display.tasks[0]
-        due = time.monotonic() - last_line > _SECONDS_BETWEEN_LINES
-        if display.disable and due and state.time_remaining:
-            say(f"{title}: {state.percentage:.0f}%, {duration(state.time_remaining)} left")
-            last_line = time.monotonic()
+        nonlocal gained, last_line
+        gained, now = gained + amount, time.monotonic()
+        # From the mean pace: rich's own estimate is wild when work arrives in batches.
+        left = (now - started) * (total - done - gained) / max(gained, 1)
+        status = f"{(done + gained) / total:.0%}, {duration(left)} left"
+        display.update(task, advance=amount, description=status)
+        if not _console.is_terminal and now - last_line > _SECONDS_BETWEEN_LINES:
+            say(f"{title}: {status}")
+            last_line = now
 
-    display.start()
-    try:
+    with display if _console.is_terminal else nullcontext():
         yield advance
-    finally:
-        display.live.stop()

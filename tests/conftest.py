@@ -27,7 +27,7 @@ def corpora_dir():
 def encoder(tmp_path_factory):
     from tests import tiny
 
-    return tiny.save_encoder(tmp_path_factory.mktemp("encoder"), initializer_range=0.1)
+    return tiny.save_encoder(tmp_path_factory.mktemp("bert"), initializer_range=0.1)
 
 
 @pytest.fixture(scope="session")

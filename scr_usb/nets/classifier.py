@@ -29,6 +29,7 @@ class TextClassifier(nn.Module):
     def __init__(self, model: Any, tokenizer: Any, fast_path: bool = True) -> None:
         super().__init__()
         self.model, self.tokenize = model, Tokenizer(tokenizer)
+        self._features = torch.empty(0)
         self.num_features = self.last_layer.in_features
         self.last_layer.register_forward_pre_hook(self._keep_features)
         packed = fast_path and packing.supports(model.config)
@@ -49,6 +50,9 @@ class TextClassifier(nn.Module):
             ignore_mismatched_sizes=True,
         )
         tokenizer = hub.load(AutoTokenizer, name, padding_side="right")
+        # Without tokenizer files, transformers makes one that reads every word as unknown.
+        if len(tokenizer) <= len(tokenizer.all_special_tokens):
+            raise ScrError(f"'{net}' has no tokenizer files. Save the tokenizer beside the model.")
         if tokenizer.pad_token_id is None:
             raise ScrError(f"'{net}' has no padding token. Name an encoder, such as BERT.")
         positions = getattr(model.config, "max_position_embeddings", max_length)
@@ -67,18 +71,23 @@ class TextClassifier(nn.Module):
         return [m for part in head for m in part.modules() if isinstance(m, nn.Linear)][-1]
 
     def forward(
-        self, x: Any, only_fc: bool = False, only_feat: bool = False, **_: Any
+        self, x: Any, only_fc: bool = False, only_feat: bool = False, return_embed: bool = False
     ) -> Tensor | dict[str, Tensor]:
         if only_fc:
             return self.last_layer(x)
-        logits = self._logits(x)
-        features, self._features = self._features, logits.new_empty(0)
-        return features if only_feat else {"logits": logits, "feat": features}
-
-    def _logits(self, tokens: Tokens) -> Tensor:
         if self._packed:
-            return self._packed(tokens["input_ids"], tokens["attention_mask"]).logits
-        return self.model(**{k: v.to(self.model.device) for k, v in tokens.items()}).logits
+            output = self._packed(x["input_ids"], x["attention_mask"])
+        else:
+            on_device = {key: value.to(self.model.device) for key, value in x.items()}
+            output = self.model(**on_device, output_hidden_states=return_embed)
+        features, self._features = self._features, torch.empty(0)
+        if only_feat:
+            return features
+        embedded = {"embed": output.hidden_states[0]} if return_embed else {}
+        return {"logits": output.logits, "feat": features, **embedded}
+
+    def extract(self, x: Tokens) -> Tensor:
+        return self(x, only_feat=True)
 
     def _keep_features(self, layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         # The last layer stays in fp32: near a threshold of 0.98, bf16's steps are 0.004 wide.

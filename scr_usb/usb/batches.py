@@ -35,8 +35,10 @@ class Loader:
     seed: int
     steps: Callable[[], Iterable[int]]
 
+    sampler = None  # Dash looks for one.
+
     def __post_init__(self) -> None:
-        self._order = (-1, np.empty(0))
+        self._order: tuple[int, np.ndarray] = (-1, np.empty(0))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(self.batch, self.steps())

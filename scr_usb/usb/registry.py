@@ -16,6 +16,8 @@ from scr_usb.errors import ScrError, unknown
 NEED_CUDA = frozenset({"comatch", "crmatch", "dash", "simmatch", "vat"})
 """These call CUDA in their own code."""
 _STEPS_OF_USB_DEFAULTS = 100_000
+_FOR_TEXT = {"mixup_manifold": True, "rot_loss_ratio": 0.0, "vat_embed": True}
+"""Token ids cannot be mixed, rotated or nudged, as USB's defaults would have them."""
 
 
 def algorithm_class(name: str) -> type:
@@ -56,8 +58,8 @@ def resolve(settings: Mapping[str, Any]) -> Config:
         # Keep the average's memory the same share of the run, or it never leaves its start.
         shorter = max(1, _STEPS_OF_USB_DEFAULTS / resolved.num_train_iter)
         derived["ema_p"] = round(max(0.9, 1 - (1 - own_keys["ema_p"][1]) * shorter), 6)
-    if "mixup_manifold" in own_keys and "mixup_manifold" not in settings:
-        derived["mixup_manifold"] = True  # Token ids cannot be mixed.
-    if "rot_loss_ratio" in own_keys and "rot_loss_ratio" not in settings:
-        derived["rot_loss_ratio"] = 0.0  # Nor can texts be rotated.
+    derived |= {k: v for k, v in _FOR_TEXT.items() if k in own_keys and k not in settings}
+    if "vat_embed" in own_keys:
+        # VAT nudges padded embeddings by 1e-6, which bf16 cannot hold.
+        derived |= {"fast_path": False, "precision": "fp32"}
     return resolved.model_copy(update=derived)

@@ -164,7 +164,8 @@ class TextRuntime(AlgorithmBase):
         self.weights.restore()
         self.model.train()
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(part.targets))
-        return {"loss": float(loss), **metrics.scores(part.targets, logits.argmax(dim=-1))}
+        scores = {"loss": float(loss), **metrics.scores(part.targets, logits.argmax(dim=-1))}
+        return {f"{eval_dest}/{name}": value for name, value in scores.items()}
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,8 @@ def train(algorithm: Any) -> Outcome:
     """Train, or go on from the run folder's checkpoint."""
     job = algorithm.job
     with algorithm.cleanup:
+        if hasattr(algorithm, "warmup"):  # Dash's first stage, which USB's train.py also calls.
+            algorithm.warmup()
         algorithm.train()
     algorithm.optimizer.state.clear()
     selection = algorithm.selection

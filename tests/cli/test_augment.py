@@ -60,7 +60,7 @@ def test_nothing_is_written_when_nothing_is_kept(augment, server, tmp_path, caps
         (["in.csv", "--out", "in.csv", "--overwrite"], "the input"),
         (["sample", "--out", "in.csv"], "--overwrite"),
         (["sample", "--out", "in.csv/under.jsonl"], "write to"),
-        (["in.csv", "--strategy", "cee"], "Did you mean 'ce'"),
+        (["in.csv", "--strategy", "back"], "Choose from: back_translation"),
         (["in.csv", "-k", "0"], "num_rewrites cannot be"),
         (["in.csv", "--prompt", "absent.txt"], "absent.txt"),
         (["absent.csv"], "absent.csv"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -49,12 +50,16 @@ def test_bad_input_gets_a_short_error(quick, capsys, mistake, message):
 
 
 def test_a_pickled_model_is_not_opened(quick, tmp_path, capsys):
-    import shutil
-
     net = shutil.copytree(quick["net"], tmp_path / "net")
     (net / "model.safetensors").rename(net / "pytorch_model.bin")
     assert main(arguments(quick | {"net": net})) == 1
     assert "model.safetensors" in capsys.readouterr().err
+
+
+def test_a_model_without_its_tokenizer_is_refused(quick, tmp_path, capsys):
+    net = shutil.copytree(quick["net"], tmp_path / "net", ignore=shutil.ignore_patterns("token*"))
+    assert main(arguments(quick | {"net": net})) == 1
+    assert "tokenizer" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("command", [[], ["train"], ["augment"], ["demo"]])

@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import pytest
 import torch
@@ -6,14 +7,12 @@ from safetensors.torch import load_file
 from semilearn.core.utils import ALGORITHMS
 
 import scr_usb
-from scr_usb import checkpoint
+from scr_usb import checkpoint, hardware
 from scr_usb.errors import ScrError
 from scr_usb.usb import registry, runtime
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.reporting import ReportingHook
 from scr_usb.usb.weights import Weights
-
-ON_A_CPU = sorted(set(ALGORITHMS.keys()) - registry.NEED_CUDA)
 
 
 def last_weights(folder):
@@ -28,8 +27,19 @@ def built(monkeypatch):
     return algorithms
 
 
-@pytest.mark.parametrize("name", ON_A_CPU)
+def pretend_cuda(monkeypatch):
+    event = mock.Mock(**{"elapsed_time.return_value": 0.0})
+    monkeypatch.setattr(torch.Tensor, "cuda", lambda self, *_: self)
+    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
+    monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
+    monkeypatch.setattr(registry, "NEED_CUDA", set())
+
+
+@pytest.mark.parametrize("name", sorted(ALGORITHMS.keys()))
 def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, built):
+    monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cpu"))
+    if name in registry.NEED_CUDA:
+        pretend_cuda(monkeypatch)
     settings = quick | {"algorithm": name, "ema_m": 0.9 * (name == "meanteacher")}
     assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
     assert type(built[0]).train_step is ALGORITHMS[name].train_step

@@ -109,12 +109,15 @@ class Rewriter:
                     for request, replies in batch
                     for number, reply in enumerate(replies, start=len(stored[request.text]))
                 )
+                settled = 0
                 for request, replies in batch:
                     stored[request.text] += replies
                     if retry := self._review(request.text, stored[request.text])[1]:
                         asking.append(retry)
                     else:
-                        advance(len(request.text))
+                        settled += len(request.text)
+                if settled:
+                    advance(settled)
 
     def _review(self, text: str, replies: list[Reply]) -> tuple[Verdicts, Request | None]:
         """Replay the rounds on the stored replies, and say what the next round lacks.

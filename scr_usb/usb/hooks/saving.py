@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from semilearn.core.hooks import Hook
 
-from scr_usb import checkpoint
+from scr_usb import checkpoint, hardware
 
 
 class SavingHook(Hook):
@@ -29,10 +29,11 @@ class SavingHook(Hook):
             checkpoint.save(folder.best_weights(best_step), algorithm.weights.evaluated)
         checkpoint.save(folder.checkpoint, _snapshot(algorithm))
         folder.drop_best_weights(keep=best_step)
+        hardware.return_freed_memory()
 
 
 def _snapshot(algorithm: Any) -> dict[str, Any]:
-    _, key, *position = np.random.get_state()
+    kind, key, *position = np.random.get_state()
     cuda = algorithm.device.type == "cuda"
     return {
         **{name: part.state_dict() for name, part in _parts(algorithm).items()},
@@ -43,7 +44,7 @@ def _snapshot(algorithm: Any) -> dict[str, Any]:
         "random": {
             "torch": torch.get_rng_state(),
             "cuda": torch.cuda.get_rng_state(algorithm.device) if cuda else None,
-            "numpy": [np.asarray(key).tolist(), *position],
+            "numpy": [kind, np.asarray(key).tolist(), *position],
         },
     }
 
@@ -59,7 +60,7 @@ def _restore(algorithm: Any, state: dict[str, Any]) -> None:
         for name, value in saved.items():
             setattr(owner, name, value.to(algorithm.device) if torch.is_tensor(value) else value)
     torch.set_rng_state(state["random"]["torch"])
-    np.random.set_state(("MT19937", *state["random"]["numpy"]))
+    np.random.set_state(tuple(state["random"]["numpy"]))
     if algorithm.device.type == "cuda" and state["random"]["cuda"] is not None:
         torch.cuda.set_rng_state(state["random"]["cuda"], algorithm.device)
 

@@ -17,9 +17,9 @@ class SelectionHook(Hook):
         if not algorithm.evaluation_due():
             return
         step, config = algorithm.it + 1, algorithm.job.config
-        scores = algorithm.evaluate()
+        algorithm.curve.points[-1] |= (logged := algorithm.evaluate())
+        scores = {name.removeprefix("eval/"): value for name, value in logged.items()}
         require_finite(scores["loss"], step)
-        algorithm.curve.points[-1] |= {f"eval/{name}": value for name, value in scores.items()}
         if scores[config.select_by] > self.best_scores.get(config.select_by, -1):
             self.best_step, self.best_scores, self.evaluations_without_gain = step, scores, 0
         else:
