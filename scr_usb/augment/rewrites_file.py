@@ -1,6 +1,7 @@
 """Rewrites files: JSON Lines of {"text": ..., "rewrites": [...]}."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ class _Line(BaseModel):
 
 
 def read(path: Path, texts: Sequence[str]) -> dict[str, list[str]]:
-    """The rewrites of each of `texts`, which match whatever their spacing."""
+    """The rewrites of each of `texts`, which match whatever their spacing and Unicode form."""
     wanted: dict[str, dict[str, None]] = {_squeeze(text): {} for text in texts}
     try:
         with path.open(encoding="utf-8-sig") as lines:
@@ -51,8 +52,10 @@ def _parse(line: str, place: str) -> _Line:
     try:
         entry = _Line.model_validate_json(line)
     except ValidationError as error:
+        problem = error.errors()[0]
+        field = f" ({problem['loc'][0]})" if problem["loc"] else ""
         raise ScrError(
-            f"{place}: {error.errors()[0]['msg']}. "
+            f"{place}: {problem['msg']}{field}. "
             'Write each line as {"text": "...", "rewrites": ["..."]}.'
         ) from error
     if entry.format_version > FORMAT_VERSION:
@@ -61,4 +64,4 @@ def _parse(line: str, place: str) -> _Line:
 
 
 def _squeeze(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", text).split())

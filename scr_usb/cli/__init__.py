@@ -1,6 +1,7 @@
 """The `scr-usb` command. Only the chosen subcommand is imported, to keep `--help` quick."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparser = argparse.ArgumentParser(
         prog=f"scr-usb {name}", description=COMMANDS[name], allow_abbrev=False
     )
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A Windows pipe or an ASCII terminal cannot show every text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.update(_QUIET | dict(os.environ))
     try:
         import_module(f"{__name__}.{name}").run(subparser, arguments[1:])

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -47,9 +46,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         "First rows:",
         *(f"  [{label or 'unlabelled'}] {_preview(text)}" for text, label in first),
     ]
-    # A Windows pipe or an ASCII terminal cannot show every text.
-    encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+    print("\n".join(lines))
 
 
 def _preview(text: str) -> str:

@@ -33,12 +33,12 @@ def test_each_use_draws_a_rewrite_afresh_and_none_means_noise():
 def test_a_rewrites_file_survives_windows_spacing_and_odd_characters(tmp_path):
     path, odd = tmp_path / "r.jsonl", 'line\u2028break "日本"\nend'
     rewrites_file.write(path, [("a b", ["x", " "]), (odd, [odd]), ("a  b", ["x", "y"])])
-    extra = json.dumps({"text": "c", "rewrites": ["z"], "model": "free field"})
+    extra = json.dumps({"text": "e\u0301", "rewrites": ["z"], "model": "free field"})
     path.write_bytes(
         b"\xef\xbb\xbf" + f"{path.read_text()}\n{extra}".encode().replace(b"\n", b"\r\n")
     )
-    found = rewrites_file.read(path, [" a b", odd, "c", "absent"])
-    assert found == {" a b": ["x", "y"], odd: [odd], "c": ["z"], "absent": []}
+    found = rewrites_file.read(path, [" a b", odd, "é", "absent"])
+    assert found == {" a b": ["x", "y"], odd: [odd], "é": ["z"], "absent": []}
 
 
 @pytest.mark.parametrize(

@@ -50,11 +50,12 @@ class Rewriter:
         self.settings = settings
         shipped = STRATEGIES[strategy].prompt
         self.prompt = Prompt.read(settings.prompt or shipped) if shipped else None
+        self.model = settings.llm if self.prompt else settings.translator
         turns = self.prompt.turns if self.prompt else ()
         examples = " ".join(content for role, content in turns if role == "assistant")
         self.rules = replace(STRATEGIES[strategy].rules, example_names=frozenset(names(examples)))
         recipe: dict[str, object] = {
-            "model": _identity(settings.llm if self.prompt else settings.translator),
+            "model": _identity(self.model),
             "prompt": turns or settings.pivot_language,
             "temperature": float(settings.llm_temperature),
             "top_p": float(settings.llm_top_p),
@@ -82,9 +83,10 @@ class Rewriter:
         """One result for each distinct text, in order."""
         distinct = list(dict.fromkeys(texts))
         if pending := self.pending(distinct):
+            progress.say(f"{len(pending)} texts need rewrites from {self.model}.")
             self.start()
             # Counted in characters, since time goes with length and short texts come first.
-            with progress.bar(f"Rewriting {len(pending)} texts", sum(map(len, pending))) as advance:
+            with progress.bar("Rewriting", sum(map(len, pending))) as advance:
                 for window in _windows(pending):
                     self._fill(window, advance)
         # From the cache alone, so that processes that share it agree on the result.

@@ -1,5 +1,6 @@
 """An LLM in this process, through transformers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
@@ -37,18 +38,19 @@ class LocalBackend:
         self.decoder = None
         if device.type == "cpu" and decoder.supports(model.config):
             pairs = zip(*self.chat.encode(["a", "1"]), strict=False)
+            common = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
             # Less two tokens, with which a text's first characters can merge.
-            prefix = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)][:-2]
+            prefix = common[: max(1, len(common) - 2)]
             self.decoder = decoder.Decoder(model, prefix, self.stop_tokens)
             if settings.llm_int8 and hardware.cpu_has_int8():
                 int8.quantise(model)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         prompts = self.chat.encode([request.text for request in requests])
-        config = self.model.config.get_text_config()
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", math.inf)
         jobs: list[Job] = []
         for request, prompt in zip(requests, prompts, strict=True):
-            if len(prompt) + request.max_tokens > config.max_position_embeddings:
+            if len(prompt) + request.max_tokens > context:
                 yield [(request, [NO_REPLY] * request.count)]
             else:
                 jobs.append((request, prompt))
