@@ -4,12 +4,13 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import scr_usb
 from scr_usb.cli.train import score_line
 from scr_usb.data.corpora import SAMPLE
 
-SETTINGS = {
+SETTINGS: dict[str, Any] = {
     "dataset": "sample",
     "rewrites": SAMPLE / "rewrites.jsonl",
     "net": "sentence-transformers/all-MiniLM-L6-v2",
