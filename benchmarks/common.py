@@ -14,7 +14,10 @@ TEXTS = ("fsa", "amazon", "long")
 
 def isolated(function: Callable[..., Result], *arguments: Any) -> Result:
     """In a fresh process, so that no contender gains from another's allocator or patches."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+    context = get_context("forkserver")
+    # Imported once for all contenders, which saves minutes.
+    context.set_forkserver_preload(["__main__"])
+    with ProcessPoolExecutor(1, mp_context=context) as pool:
         return pool.submit(function, *arguments).result()
 
 

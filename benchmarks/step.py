@@ -5,14 +5,17 @@ python -m benchmarks.step [--texts fsa amazon long] [--batch-size 8 32] [--steps
 
 import argparse
 import itertools
+import math
+import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
+import psutil
 import torch
 from semilearn.core.utils import ALGORITHMS
 from semilearn.nets.bert.bert import ClassificationBert
@@ -26,9 +29,13 @@ from scr_usb.nets.classifier import USB_NETS, TextClassifier
 from scr_usb.run_folder import RunFolder
 from scr_usb.usb import registry, runtime
 
-WARM_UP = 2
 NEVER = 10**6
-OURS: dict[str, dict[str, Any]] = {"scr_ce": {"p_cutoff": 0}, "fixmatch": {}, "freematch": {}}
+OURS: dict[str, dict[str, Any]] = {
+    # Masked rows are skipped, so a threshold would flatter an untrained net.
+    "scr_ce": {"p_cutoff": 0},
+    "fixmatch": {"p_cutoff": 0},
+    "freematch": {},
+}
 TARGETS = {"scr_ce": 8, "fixmatch": 6, "freematch": 6}
 """Times stock USB's speed, on FSA at a batch size of 8."""
 
@@ -58,8 +65,8 @@ def time_steps(algorithm: Any, batches: Iterator[dict[str, Any]], steps: int) ->
     algorithm.model.train()
     algorithm.epoch = 0
     algorithm.call_hook("before_run")
-    for step in range(WARM_UP + steps):
-        if step == WARM_UP:
+    for step in range(_warm_up(steps) + steps):
+        if step == _warm_up(steps):
             started = _now()
         algorithm.call_hook("before_train_step")
         inputs = algorithm.process_batch(**next(batches))
@@ -67,6 +74,10 @@ def time_steps(algorithm: Any, batches: Iterator[dict[str, Any]], steps: int) ->
         algorithm.call_hook("after_train_step")
         algorithm.it += 1
     return (_now() - started) / steps
+
+
+def _warm_up(steps: int) -> int:
+    return max(1, steps // 4)
 
 
 def _now() -> float:
@@ -87,7 +98,7 @@ def ours(name: str, texts: str, batch_size: int, steps: int) -> float:
 def stock(bf16: bool, texts: str, batch_size: int, steps: int) -> float:
     with TemporaryDirectory() as folder:
         template = build_ours("fixmatch", texts, batch_size, folder)
-    batches = list(itertools.islice(batches_of(template), WARM_UP + steps))
+    batches = list(itertools.islice(batches_of(template), _warm_up(steps) + steps))
     args, device = template.args, template.device
     del template, args.job
     vars(args).update(use_aim=False, use_pretrain=True, pretrain_path=None, num_log_iter=NEVER)
@@ -107,18 +118,34 @@ def stock(bf16: bool, texts: str, batch_size: int, steps: int) -> float:
     return time_steps(algorithm, iter(batches), steps)
 
 
+def within_memory(contender: Callable[..., float], *arguments: Any) -> float:
+    """NaN for a step that does not fit, which would otherwise have the kernel kill something."""
+    if not torch.cuda.is_available():
+        room = psutil.virtual_memory().available + psutil.Process().memory_info().data
+        resource.setrlimit(resource.RLIMIT_DATA, (room - 2**30, room - 2**30))
+    try:
+        return contender(*arguments)
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, RuntimeError) and "memory" not in str(error):
+            raise
+        return math.nan
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", nargs="+", choices=common.TEXTS, default=["fsa"])
     parser.add_argument("--batch-size", nargs="+", type=int, default=[8])
-    parser.add_argument("--steps", type=int, default=10)
+    parser.add_argument("--steps", type=int, default=12)
     arguments = parser.parse_args()
+    print("nan: out of memory")
     for texts, batch_size in itertools.product(arguments.texts, arguments.batch_size):
         case = (texts, batch_size, arguments.steps)
-        shipped, autocast = (common.isolated(stock, bf16, *case) for bf16 in (False, True))
+        shipped, autocast = (
+            common.isolated(within_memory, stock, bf16, *case) for bf16 in (False, True)
+        )
         print(f"{texts}, batch {batch_size}: stock {shipped:.2f} s, under bf16 {autocast:.2f} s")
         for name in OURS:
-            seconds = common.isolated(ours, name, *case)
+            seconds = common.isolated(within_memory, ours, name, *case)
             target = f" (target {TARGETS[name]}x)" if (texts, batch_size) == ("fsa", 8) else ""
             print(
                 f"  {name}: {seconds:.3f} s, {shipped / seconds:.1f}x stock{target}, "

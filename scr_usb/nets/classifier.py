@@ -30,6 +30,8 @@ class TextClassifier(nn.Module):
         super().__init__()
         self.model, self.tokenize = model, Tokenizer(tokenizer)
         self._features = torch.empty(0)
+        self.computed_ahead: dict[int, dict[str, Tensor]] = {}
+        """Outputs by the `id` of their batch. Each answers one call."""
         self.num_features = self.last_layer.in_features
         self.last_layer.register_forward_pre_hook(self._keep_features)
         packed = fast_path and packing.supports(model.config)
@@ -75,14 +77,16 @@ class TextClassifier(nn.Module):
     ) -> Tensor | dict[str, Tensor]:
         if only_fc:
             return self.last_layer(x)
+        output = self.computed_ahead.pop(id(x), None) or self._compute(x, return_embed)
+        return output["feat"] if only_feat else output
+
+    def _compute(self, x: Tokens, return_embed: bool) -> dict[str, Tensor]:
         if self._packed:
             output = self._packed(x["input_ids"], x["attention_mask"])
         else:
             on_device = {key: value.to(self.model.device) for key, value in x.items()}
             output = self.model(**on_device, output_hidden_states=return_embed)
         features, self._features = self._features, torch.empty(0)
-        if only_feat:
-            return features
         embedded = {"embed": output.hidden_states[0]} if return_embed else {}
         return {"logits": output.logits, "feat": features, **embedded}
 

@@ -7,48 +7,25 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention.varlen import varlen_attn
+from torch.nn.functional import pad
 from transformers import AttentionInterface
 
 from scr_usb.nets import dropout as cheap
+from scr_usb.nets.layout import Layout
 from scr_usb.nets.tokens import Tokens
 
 ATTENTION = "scr_usb_packed"
 
 
-class Layout:
-    """Where each real token of a padded batch lies, in the flat sequence and in its group."""
-
-    def __init__(self, real: Tensor, device: torch.device) -> None:
-        lengths = real.sum(dim=1)
-        starts = lengths.cumsum(0) - lengths
-        # Few distinct widths mean few groups, and kernels that oneDNN has compiled before.
-        grain = torch.where(lengths <= 64, 32, 64)
-        widths = (lengths + grain - 1) // grain * grain
-        masks, sources = [], []
-        for width in widths.unique().tolist():
-            rows, columns = widths == width, torch.arange(width)
-            masks.append(columns < lengths[rows, None])
-            sources.append(torch.where(masks[-1], starts[rows, None] + columns, -1).flatten())
-        source = torch.cat(sources)
-        slots = source.argsort()[-int(lengths.sum()) :]
-        self.masks = [mask.to(device, non_blocking=True) for mask in masks]
-        self.slots, self.starts, self.flat_at = (
-            index.to(device, non_blocking=True)
-            for index in (slots, starts, real.flatten().cumsum(0).view_as(real) - 1)
-        )
-
-    def group(self, flat: Tensor) -> list[Tensor]:
-        """[1, heads, tokens, size] to a [texts, heads, width, size] for each group."""
-        tokens, sizes = flat.squeeze(0).transpose(0, 1), [mask.numel() for mask in self.masks]
-        padded = tokens.new_zeros(sum(sizes), *tokens.shape[1:]).index_put_((self.slots,), tokens)
-        return [
-            part.unflatten(0, mask.shape).transpose(1, 2)
-            for part, mask in zip(padded.split(sizes), self.masks, strict=True)
-        ]
-
-    def flatten(self, groups: list[Tensor]) -> Tensor:
-        padded = torch.cat([group.transpose(1, 2).flatten(0, 1) for group in groups])
-        return padded.index_select(0, self.slots)[None]
+def _has_flash_attention(query: Tensor) -> bool:
+    return (
+        query.is_cuda
+        and query.dtype == torch.bfloat16
+        and query.shape[-1] % 8 == 0
+        and torch.backends.cuda.is_flash_attention_available()
+        and torch.cuda.get_device_capability(query.device) >= (8, 0)
+    )
 
 
 def _attention(
@@ -64,6 +41,13 @@ def _attention(
     sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
+    # FlashAttention's variable-length kernel needs no groups, but torch exposes it without dropout.
+    if not dropout and _has_flash_attention(query):
+        q, k, v = (part[0].transpose(0, 1) for part in (query, key, value))
+        texts = (layout.bounds, layout.bounds, layout.longest, layout.longest)
+        reach = sliding_window - 1 if sliding_window else -1
+        output: Any = varlen_attn(q, k, v, *texts, scale=scaling, window_size=(reach, reach))
+        return output[None], None
     outputs = []
     for real, q, k, v in zip(layout.masks, *map(layout.group, (query, key, value)), strict=True):
         visible = real[:, None, None]
@@ -114,10 +98,11 @@ class PackedForward:
 
     def __call__(self, input_ids: Tensor, attention_mask: Tensor) -> Any:
         real, device = attention_mask.bool(), self.model.device
-        self.layout = Layout(real, device)
+        self.layout = Layout(real, self.model.config.num_attention_heads, device)
+        filler = (0, self.layout.filler)
         flat: Tokens = {
-            "input_ids": input_ids[real][None],
-            "position_ids": real.nonzero()[None, :, 1] + first_position(self.model),
+            "input_ids": pad(input_ids[real][None], filler),
+            "position_ids": pad(real.nonzero()[None, :, 1], filler) + first_position(self.model),
             "attention_mask": attention_mask,
         }
         on_device = {key: value.to(device, non_blocking=True) for key, value in flat.items()}

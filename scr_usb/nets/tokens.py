@@ -31,12 +31,14 @@ class Tokenizer:
         return np.array(self.pretrained(text, truncation=True)["input_ids"], dtype=np.int32)
 
 
-def join(first: Tokens, second: Tokens, rows_of_second: Tensor | slice) -> Tokens:
+def take(batch: Tokens, rows: Tensor | slice) -> Tokens:
+    return {key: value[rows] for key, value in batch.items()}
+
+
+def join(*batches: Tokens) -> Tokens:
     """One batch, for one forward pass."""
-    width = max(first["input_ids"].shape[1], second["input_ids"].shape[1])
+    width = max(batch["input_ids"].shape[1] for batch in batches)
     return {
-        key: torch.cat(
-            [pad(x, (0, width - x.shape[1])) for x in (first[key], second[key][rows_of_second])]
-        )
-        for key in first
+        key: torch.cat([pad(batch[key], (0, width - batch[key].shape[1])) for batch in batches])
+        for key in batches[0]
     }

@@ -25,7 +25,7 @@ from scr_usb.data.splits import Splits
 from scr_usb.inference.predict import predict_logits
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.run_folder import RunFolder
-from scr_usb.usb import registry
+from scr_usb.usb import one_pass, registry
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.curve import AccuracyHook, CurveHook
 from scr_usb.usb.hooks.reporting import ReportingHook
@@ -104,9 +104,6 @@ class TextRuntime(AlgorithmBase):
     def set_optimizer(self) -> tuple[torch.optim.Optimizer, Any]:
         config = self.job.config
         self.model.to(self.device)
-        self.net.model.get_input_embeddings().sparse = (
-            config.fast_path and self.device.type == "cpu"
-        )
         self.weights = Weights(self.model, self.net.body_parameters(), self.job.dtype, config.ema_m)
         # USB's optimiser, rebuilt with its groups and settings on the masters, and fused.
         stock = get_optimizer(
@@ -124,6 +121,10 @@ class TextRuntime(AlgorithmBase):
             for group in stock.param_groups
         ]
         optimizer = type(stock)(groups, fused=True)
+        # An average of the weights would need every row at every step.
+        sparse = config.fast_path and self.device.type == "cpu" and not config.ema_m
+        if sparse and isinstance(optimizer, torch.optim.AdamW):
+            self.weights.skip_unused_rows(self.net.model.get_input_embeddings(), optimizer)
         return optimizer, get_cosine_schedule_with_warmup(
             optimizer, config.num_train_iter, num_warmup_steps=config.num_warmup_iter
         )
@@ -147,11 +148,14 @@ class TextRuntime(AlgorithmBase):
         )
 
     def process_batch(self, input_args: Any = None, **batch: Any) -> dict[str, Any]:
-        return {
+        inputs = {
             key: value.to(self.device, non_blocking=True) if torch.is_tensor(value) else value
             for key, value in batch.items()
             if key in self.loader_dict["train_lb"].keys
         }
+        if self.job.config.fast_path:
+            self.net.computed_ahead = one_pass.outputs(self, inputs)
+        return inputs
 
     def evaluation_due(self) -> bool:
         return (self.it + 1) % self.num_eval_iter == 0 or self.it + 1 == self.num_train_iter
@@ -159,6 +163,7 @@ class TextRuntime(AlgorithmBase):
     def evaluate(self, eval_dest: str = "eval", **_: Any) -> dict[str, float]:
         part = self.dataset_dict[eval_dest]
         self.model.eval()
+        self.weights.settle()
         self.weights.apply_shadow()
         logits = predict_logits(self.net, self.net.tokenize, part.texts, self.args.eval_batch_size)
         self.weights.restore()

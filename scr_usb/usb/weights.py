@@ -1,9 +1,16 @@
 """The net computes in bf16, while fp32 masters take the updates, which bf16 would round away."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from scr_usb.usb.used_rows import UsedRows
+
+_BUCKET = 2**22
 
 
 class Weights:
@@ -19,29 +26,60 @@ class Weights:
         self.ema_m = ema_m
         self.average = {name: w.clone() for name, w in self.masters.items()} if ema_m else {}
         self._set_aside: dict[str, Tensor] = {}
-        # Kept between steps: allocating a vocabulary-sized gradient costs more than the update.
-        self._dense: dict[str, Tensor] = {}
+        self._used_rows: dict[str, UsedRows] = {}
 
     @property
     def evaluated(self) -> dict[str, Tensor]:
         """The fp32 weights that validation scores."""
         return self.average or self.masters
 
-    def pass_gradients(self) -> None:
-        for name, weight in self.working.items():
-            gradient, weight.grad = weight.grad, None
-            if gradient is not None and gradient.is_sparse:
-                if name not in self._dense:
-                    self._dense[name] = torch.empty_like(self.masters[name])
-                gradient = self._dense[name].zero_().add_(gradient.float())
-            self.masters[name].grad = None if gradient is None else gradient.float()
+    def skip_unused_rows(self, table: nn.Embedding, optimizer: torch.optim.AdamW) -> None:
+        """From now on, the table's master is up to date only after `settle`."""
+        table.sparse = True
+        name = next(name for name, weight in self.working.items() if weight is table.weight)
+        self._used_rows[name] = UsedRows(self.working[name], self.masters[name], optimizer)
 
-    def finish_update(self) -> None:
-        for name, master in self.masters.items():
-            master.grad = None
-            if self.average:
-                self.average[name].lerp_(master, 1 - self.ema_m)
-        self._refresh()
+    def settle(self) -> None:
+        for rows in self._used_rows.values():
+            rows.write_back()
+
+    def update(self, loss: Tensor, optimizer: torch.optim.Optimizer, max_norm: float) -> None:
+        """The backward pass, the masters' step, and the refresh of the working weights."""
+        ready: dict[str, int] = {}
+
+        def step_a_full_bucket(name: str, weight: Tensor) -> None:
+            ready[name] = weight.numel()
+            if sum(ready.values()) >= _BUCKET:
+                self._step(list(ready), optimizer)
+                ready.clear()
+
+        with ExitStack() as hooks:
+            # A CPU steps each layer while its gradient is in the cache. Clipping needs them all.
+            if loss.is_cpu and not max_norm:
+                for name, weight in self.working.items():
+                    hook = partial(step_a_full_bucket, name)
+                    hooks.enter_context(weight.register_post_accumulate_grad_hook(hook))
+            loss.backward()
+        self._step([n for n, w in self.working.items() if w.grad is not None], optimizer, max_norm)
+        for name, average in self.average.items():
+            average.lerp_(self.masters[name], 1 - self.ema_m)
+
+    def _step(
+        self, names: list[str], optimizer: torch.optim.Optimizer, max_norm: float = 0
+    ) -> None:
+        gradients = {name: _taken_in_fp32(self.working[name]) for name in names}
+        if max_norm:
+            values = [g.values() if g.is_sparse else g for g in gradients.values()]
+            scale = max_norm / (nn.utils.get_total_norm(values) + 1e-6)
+            torch._foreach_mul_(values, scale.clamp(max=1))
+        for name in gradients.keys() & self._used_rows.keys():
+            self._used_rows[name].step(gradients.pop(name))
+        for name, gradient in gradients.items():
+            self.masters[name].grad = gradient
+        optimizer.step()
+        for name in gradients:
+            self.masters[name].grad = None
+            self._refresh(name)
 
     def apply_shadow(self) -> None:
         for name, average in self.average.items():
@@ -60,9 +98,14 @@ class Weights:
         for kind, weights in self.state_dict().items():
             for name, weight in weights.items():
                 weight.copy_(state[kind][name])
-        self._refresh()
+        for name in self.working:
+            self._refresh(name)
 
-    def _refresh(self) -> None:
-        for weight, master in zip(self.working.values(), self.masters.values(), strict=True):
-            if weight.dtype != master.dtype:
-                weight.data.copy_(master)
+    def _refresh(self, name: str) -> None:
+        if self.working[name].dtype != self.masters[name].dtype:
+            self.working[name].data.copy_(self.masters[name])
+
+
+def _taken_in_fp32(weight: Any) -> Tensor:
+    gradient, weight.grad = weight.grad.float(), None
+    return gradient.coalesce() if gradient.is_sparse else gradient

@@ -1,8 +1,9 @@
 import pytest
 import torch
+from torch.nn.attention.varlen import varlen_attn
 from transformers import AutoModelForSequenceClassification
 
-from scr_usb.nets import dropout
+from scr_usb.nets import dropout, packing
 from scr_usb.nets.classifier import TextClassifier
 from tests import tiny
 
@@ -30,6 +31,39 @@ def test_the_packed_path_has_the_plain_paths_logits_and_gradients(tmp_path, fami
         found.append((output, {name: weight.grad for name, weight in net.named_parameters()}))
         assert bool(net._packed) == (len(found) == 1)
     torch.testing.assert_close(*found, atol=2e-4, rtol=1e-3)
+
+
+def as_documented(q, k, v, starts, key_starts, longest, longest_key, *, scale, window_size):
+    """What torch documents of `varlen_attn`, after its own shape checks."""
+    meta = [part.to("meta") for part in (q, k, v, starts, key_starts)]
+    assert varlen_attn(*meta, longest, longest_key, window_size=window_size).shape == q.shape
+    assert (starts.dtype, longest) == (torch.int32, starts.diff().max())
+    place = torch.arange(len(q))
+    text = torch.bucketize(place, starts, right=True)
+    near = (place[:, None] - place).abs() <= (len(q) if window_size[0] < 0 else window_size[0])
+    heads = [part.transpose(0, 1) for part in (q, k, v)]
+    attend = torch.nn.functional.scaled_dot_product_attention
+    return attend(*heads, (text[:, None] == text) & near, scale=scale).transpose(0, 1)
+
+
+@pytest.mark.parametrize("family", ["bert", "modernbert"])
+def test_the_call_of_variable_length_attention(tmp_path, family, monkeypatch):
+    net = build(tiny.save_encoder(tmp_path, family, initializer_range=0.2, **FAMILIES[family]))
+    grouped = net(net.tokenize(TEXTS))
+    monkeypatch.setattr(packing, "_has_flash_attention", lambda query: True)
+    monkeypatch.setattr(packing, "varlen_attn", as_documented)
+    torch.testing.assert_close(net(net.tokenize(TEXTS)), grouped, atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("family", ["bert", "modernbert"])
+def test_a_gpu_in_bf16_agrees_with_the_cpu(tmp_path, family):
+    net = build(tiny.save_encoder(tmp_path, family, initializer_range=0.1, **FAMILIES[family]))
+    expected = net(net.tokenize(TEXTS))["feat"]
+    for weight in net.cuda().body_parameters():
+        weight.data = weight.data.bfloat16()
+    torch.testing.assert_close(net(net.tokenize(TEXTS))["feat"].cpu(), expected, atol=0.1, rtol=0)
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert"])

@@ -9,10 +9,12 @@ from semilearn.core.utils import ALGORITHMS
 import scr_usb
 from scr_usb import checkpoint, hardware
 from scr_usb.errors import ScrError
+from scr_usb.nets.classifier import TextClassifier
 from scr_usb.usb import registry, runtime
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.reporting import ReportingHook
 from scr_usb.usb.weights import Weights
+from tests import tiny
 
 
 def last_weights(folder):
@@ -72,18 +74,69 @@ def test_training_on_a_gpu(quick, name):
     assert scr_usb.train(**quick, algorithm=name)["hardware"]["device"] == "cuda"
 
 
-def test_the_fast_path_trains_to_the_plain_paths_weights(quick, tmp_path):
-    from tests import tiny
+@pytest.fixture(scope="module")
+def without_dropout(tmp_path_factory):
+    rates = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    return tiny.save_encoder(tmp_path_factory.mktemp("net"), initializer_range=0.2, **rates)
 
-    net = tiny.save_encoder(tmp_path / "net", hidden_dropout_prob=0, attention_probs_dropout_prob=0)
-    settings = quick | {"net": net, "precision": "fp32", "optim": "SGD", "lr": 0.1, "p_cutoff": 0}
+
+def fast_and_plain(settings):
     for fast_path in (True, False):
         scr_usb.train(**settings | {"fast_path": fast_path, "save_name": str(fast_path)})
-    fast, plain = (last_weights(quick["save_dir"] / name) for name in ("True", "False"))
+    return [settings["save_dir"] / name for name in ("True", "False")]
+
+
+@pytest.mark.parametrize("name", sorted({*ALGORITHMS.keys()} - registry.NEED_CUDA))
+def test_the_fast_path_trains_to_the_plain_paths_weights(quick, without_dropout, name):
+    settings = quick | {"net": without_dropout, "precision": "fp32", "optim": "SGD", "lr": 0.005}
+    masked = {"p_cutoff": 0.6} if name in ("fixmatch", "scr_ce") else {}
+    folders = fast_and_plain(settings | masked | {"algorithm": name, "num_train_iter": 4})
+    fast, plain = map(last_weights, folders)
     torch.testing.assert_close(fast, plain, atol=1e-5, rtol=0)
-    words = "embeddings.word_embeddings.weight"
-    moved = fast["masters"][f"model.bert.{words}"] - load_file(f"{net}/model.safetensors")[words]
-    assert moved.abs().max() > 1e-3
+    bias = next(w for key, w in fast["masters"].items() if key.endswith("classifier.bias"))
+    assert bias.abs().max() > 1e-4
+    if masked:
+        assert 0 < json.loads((folders[0] / "curve.jsonl").read_text())["train/util_ratio"] < 1
+
+
+@pytest.mark.parametrize("name", ["fixmatch", "freematch", "pimodel", "remixmatch"])
+def test_usbs_algorithms_learn_from_one_pass_a_step(quick, name, monkeypatch):
+    passes, compute = [], TextClassifier._compute
+    monkeypatch.setattr(
+        TextClassifier, "_compute", lambda *a: passes.append(torch.is_grad_enabled()) or compute(*a)
+    )
+    assert scr_usb.train(**quick, algorithm=name)["steps"] == sum(passes)
+
+
+@pytest.mark.parametrize("max_norm", [0, 0.5])
+def test_an_update_in_buckets_that_skips_unused_rows_is_adamw(max_norm, monkeypatch):
+    monkeypatch.setattr("scr_usb.usb.weights._BUCKET", 10)
+
+    def trained(skip):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Embedding(200, 16), torch.nn.Linear(16, 1))
+        weights = Weights(model, [], torch.float32, ema_m=0)
+        owned = weights.masters.values() if skip else model.parameters()
+        optimizer = torch.optim.AdamW(owned, lr=0.01, weight_decay=0.01)
+        if skip:
+            weights.skip_unused_rows(model[0], optimizer)
+        for step in range(30):
+            loss = model(torch.randint(100, (12,))).sum()
+            if skip:
+                weights.update(loss, optimizer, max_norm)
+                if step % 10 == 9:
+                    weights.settle()
+            else:
+                loss.backward()
+                torch.nn.utils.clip_grad_norm_(model.parameters(), max_norm or 1e9)
+                optimizer.step()
+                optimizer.zero_grad()
+        return model.state_dict(), optimizer.state_dict()["state"][0]
+
+    (weights, moments), (plain_weights, plain_moments) = trained(skip=True), trained(skip=False)
+    # Never-used rows shrink by 0.3% here, ten times this tolerance.
+    torch.testing.assert_close(weights, plain_weights, rtol=3e-4, atol=1e-4)
+    torch.testing.assert_close(moments, plain_moments, rtol=1e-2, atol=1e-4)
 
 
 def test_masters_keep_updates_that_bf16_would_lose():
@@ -92,10 +145,7 @@ def test_masters_keep_updates_that_bf16_would_lose():
     weights = Weights(model, model.parameters(), torch.bfloat16, ema_m=0)
     optimizer = torch.optim.SGD(weights.masters.values(), lr=1e-3)
     for _ in range(250):
-        model.weight.sum().backward()
-        weights.pass_gradients()
-        optimizer.step()
-        weights.finish_update()
+        weights.update(model.weight.sum(), optimizer, max_norm=0)
     assert (model.weight.dtype, model.weight.item()) == (torch.bfloat16, 0.75)
     assert not weights.average
 

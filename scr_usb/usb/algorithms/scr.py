@@ -10,7 +10,7 @@ from semilearn.core.utils import ALGORITHMS
 from torch import Tensor
 
 from scr_usb import losses
-from scr_usb.nets.tokens import Tokens, join
+from scr_usb.nets.tokens import Tokens, join, take
 
 
 def probability(value: str | float) -> float:
@@ -48,7 +48,7 @@ class SCR(AlgorithmBase):
             targets = targets._replace(reassembled=targets.reassembled & self.reassemble)
             # A masked row adds nothing, so a CPU skips it. A GPU would have to stop to ask.
             rows = slice(None) if y_lb.is_cuda else targets.confident | targets.reassembled
-            both = self.model(join(x_lb, x_ulb_s, rows))
+            both = self.model(join(x_lb, take(x_ulb_s, rows)))
 
         labelled, strong = both["logits"].float().tensor_split([len(y_lb)])
         used = losses.Targets(*(part[rows] for part in targets))
