@@ -1,34 +1,83 @@
 """Back-translation: to another language by sampling, and back by the likeliest words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import torch
+from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from scr_usb import hardware, hub
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
+from scr_usb.augment.llm.backends.cpu import int8
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.errors import ScrError
 
 _TOKENS_A_BATCH = 8192
+Choose = Callable[[Tensor, Tensor, int], Tensor]
+"""From the logits of some rows, their numbers and the step, to their next tokens."""
+
+
+def likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
+    return logits.float().max(dim=-1).indices
+
+
+@torch.inference_mode()
+def decode(model: Any, ids: Tensor, mask: Tensor, limit: int, choose: Choose) -> Tensor:
+    """As `generate()`, but finished rows leave the batch: a few always run on to the limit."""
+    config = model.config
+    output = torch.full((len(ids), limit), config.pad_token_id)
+    encoded, cache = model.get_encoder()(ids, attention_mask=mask).last_hidden_state, None
+    rows, going = torch.arange(len(ids)), torch.ones(len(ids), dtype=torch.bool)
+    last = torch.full_like(ids[:, 0], config.decoder_start_token_id)
+    for step in range(limit):
+        result = model(
+            encoder_outputs=(encoded,),
+            attention_mask=mask,
+            decoder_input_ids=last[:, None],
+            past_key_values=cache,
+            use_cache=True,
+        )
+        cache, last = result.past_key_values, choose(result.logits[:, 0], rows, step)
+        output[rows[going], step] = last.cpu()[going]
+        going &= last.cpu() != config.eos_token_id
+        if not going.any():
+            break
+        # In lots, because dropping rows copies the cache.
+        if going.float().mean() < 0.85:
+            left = going.nonzero().flatten()
+            cache.batch_select_indices(left)
+            encoded, mask, last, rows, going = (
+                part[left] for part in (encoded, mask, last, rows, going)
+            )
+    return output
+
+
+def load(name: str, in_int8: bool) -> Any:
+    device = hardware.default_device()
+    model = hub.load_weights(
+        AutoModelForSeq2SeqLM,
+        name,
+        dtype=hardware.fast_dtype(device),
+        # On a CPU, the fused kernel is slow for one new token a row.
+        attn_implementation="eager" if device.type == "cpu" else None,
+    ).to(device)
+    if in_int8 and device.type == "cpu" and hardware.cpu_has_int8():
+        int8.quantise(model)
+    return model
 
 
 class _Leg:
     """One direction. A T5 model is told the languages; any other knows only one pair."""
 
-    def __init__(self, name: str, source: str, target: str, model: Any = None) -> None:
-        device = hardware.default_device()
-        self.tokenizer = hub.load(AutoTokenizer, name)
-        self.model = model or hub.load_weights(
-            AutoModelForSeq2SeqLM, name, dtype=hardware.fast_dtype(device)
-        ).to(device)
+    def __init__(self, name: str, source: str, target: str, model: Any) -> None:
+        self.tokenizer, self.model = hub.load(AutoTokenizer, name), model
         is_t5 = self.model.config.model_type == "t5"
         self.task = f"translate {source} to {target}: " if is_t5 else ""
 
-    def translate(self, texts: list[str], limit: int, **options: Any) -> list[Reply]:
+    def translate(self, texts: list[str], limit: int, choose: Choose) -> list[Reply]:
         inputs = self.tokenizer(
             [self.task + text for text in texts],
             padding=True,
@@ -39,15 +88,11 @@ class _Leg:
         # A text that the model cannot read whole would come back without its end.
         room = self.tokenizer.model_max_length
         fits = inputs["attention_mask"].sum(dim=1) <= room
-        output = self.model.generate(
-            **{key: value[:, :room].to(self.model.device) for key, value in inputs.items()},
-            max_new_tokens=min(limit, room - 1),
-            num_beams=1,
-            do_sample=False,
-            forced_eos_token_id=None,
-            **options,
-        ).cpu()
-        finished = fits & (output[:, 1:] == self.tokenizer.eos_token_id).any(dim=1)
+        ids, mask = (
+            inputs[key][:, :room].to(self.model.device) for key in ("input_ids", "attention_mask")
+        )
+        output = decode(self.model, ids, mask, min(limit, room - 1), choose)
+        finished = fits & (output == self.tokenizer.eos_token_id).any(dim=1)
         decoded = self.tokenizer.batch_decode(output, skip_special_tokens=True)
         return list(map(Reply, decoded, finished.tolist()))
 
@@ -57,11 +102,12 @@ class TranslatorBackend:
         hardware.reuse_freed_memory()
         self.settings = settings
         first, _, second = (name.strip() for name in settings.translator.partition(","))
-        self.there = _Leg(first, "English", settings.pivot_language)
+        model = load(first, settings.llm_int8)
+        self.there = _Leg(first, "English", settings.pivot_language, model)
         if not (second or self.there.task):
             raise ScrError(f"'{first}' translates one way. Name two, as --translator there,back.")
-        same = None if second else self.there.model
-        self.back = _Leg(second or first, settings.pivot_language, "English", same)
+        model = load(second, settings.llm_int8) if second else model
+        self.back = _Leg(second or first, settings.pivot_language, "English", model)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         batch: list[Request] = []
@@ -82,8 +128,8 @@ class TranslatorBackend:
         limit = batch[-1].max_tokens
         nucleus = Nucleus(batch, self.settings.llm_temperature, self.settings.llm_top_p)
         texts = [request.text for request in batch for _ in range(request.count)]
-        away = self.there.translate(texts, limit, logits_processor=nucleus.for_generate(start=1))
-        home = self.back.translate([reply.text for reply in away], limit)
+        away = self.there.translate(texts, limit, nucleus)
+        home = self.back.translate([reply.text for reply in away], limit, likeliest)
         replies = (
             Reply(h.text, a.finished and h.finished) for a, h in zip(away, home, strict=True)
         )

@@ -1,6 +1,10 @@
 import pytest
+import torch
+from transformers import AutoTokenizer
 
+from scr_usb import hardware
 from scr_usb.augment.llm import facts
+from scr_usb.augment.llm.backends import translator as backend
 from scr_usb.augment.llm.backends.base import Request
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -17,3 +21,28 @@ def test_a_round_trip_comes_back_in_english(translator):
         assert any(verdicts.kept for verdicts in rewriter.rewrite(TEXTS))
         [[(_, [cut])]] = rewriter.start().generate([Request(TEXTS[0], 1, 0, max_tokens=3)])
         assert not cut.finished
+
+
+@pytest.fixture
+def batch(monkeypatch):
+    monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cpu"))
+    monkeypatch.setattr(hardware, "fast_dtype", lambda device: torch.float32)
+    texts = [f"translate English to German: {text}" for text in ["Yes.", *TEXTS, " ".join(TEXTS)]]
+    return AutoTokenizer.from_pretrained(T5)(texts, padding=True, return_tensors="pt")
+
+
+def test_dropping_finished_rows_changes_no_token(batch):
+    model = backend.load(T5, in_int8=False)
+    plain = model.generate(**batch, max_new_tokens=40)[:, 1:]
+    fast = backend.decode(model, batch.input_ids, batch.attention_mask, 40, backend.likeliest)
+    assert torch.equal(fast[:, : plain.shape[1]], plain)
+    assert len((plain > 0).sum(dim=1).unique()) > 2
+
+
+@pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU lacks VNNI")
+@torch.no_grad()
+def test_int8_stays_near_the_plain_model(batch):
+    plain, fast = (backend.load(T5, in_int8) for in_int8 in (False, True))
+    tokens = plain.generate(**batch, max_new_tokens=20)
+    p, q = (m(**batch, decoder_input_ids=tokens).logits.log_softmax(-1) for m in (plain, fast))
+    assert 0 < (p.exp() * (p - q)).sum(-1)[tokens > 0].mean() < 0.05

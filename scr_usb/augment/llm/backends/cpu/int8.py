@@ -34,6 +34,8 @@ class Int8Linear(nn.Module):
     product as it was (QuaRot, Ashkboos et al. 2024).
     """
 
+    weight = None  # T5 looks at its dtype, if it is a tensor.
+
     def __init__(self, linear: nn.Linear, quantise_inputs: _InputQuantiser) -> None:
         super().__init__()
         self.quantise_inputs = quantise_inputs
