@@ -16,7 +16,7 @@ def isolated(function: Callable[..., Result], *arguments: Any) -> Result:
     """In a fresh process, so that no contender gains from another's allocator or patches."""
     context = get_context("forkserver")
     # Imported once for all contenders, which saves minutes.
-    context.set_forkserver_preload(["__main__"])
+    context.set_forkserver_preload(["torch", "transformers.pipelines", "scr_usb.experiment"])
     with ProcessPoolExecutor(1, mp_context=context) as pool:
         return pool.submit(function, *arguments).result()
 

@@ -4,19 +4,30 @@ Importing this package is quick: torch and semilearn load when a function needs 
 """
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scr_usb.errors import ScrError
 
-__version__ = "0.1.0"
-__all__ = ["ScrError", "register", "train"]
+if TYPE_CHECKING:
+    from scr_usb.estimator import SCRClassifier
+
+__version__ = "0.2.0"
+__all__ = ["SCRClassifier", "ScrError", "register", "train"]
 
 # Hugging Face's libraries would otherwise add details of this machine to each download request.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+def __getattr__(name: str) -> Any:
+    if name == "SCRClassifier":
+        from scr_usb.estimator import SCRClassifier
+
+        return SCRClassifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 def register() -> None:
-    """Enter `scr_ce` and `scr_ee` in semilearn's `ALGORITHMS`."""
+    """Enter `scr_ce`, `scr_ee` and our other algorithms in semilearn's `ALGORITHMS`."""
     import scr_usb.usb.algorithms  # noqa: F401
 
 

@@ -26,26 +26,41 @@ HOST_KEYS = frozenset(
 _RENAMED = {"clip": "clip_grad"}
 
 
-class Config(RewriteSettings):
+class CharLstmSettings(BaseModel):
+    model_config = RewriteSettings.model_config
+
+    vocabulary_size: int = Field(4000, ge=8)
+    """Of a new `char_lstm`: the commonest characters, and four special tokens."""
+    embedding_size: int = Field(256, ge=1)
+    """Of a new `char_lstm`."""
+    hidden_size: int = Field(1024, ge=1)
+    """Of a new `char_lstm`."""
+
+
+class Config(CharLstmSettings, RewriteSettings):
     """Each algorithm's own keys, from its `get_argument()`, come on top of these."""
 
     algorithm: str = "scr_ce"
-    """`scr_ce`, `scr_ee`, or any name in USB's registry. `supervised` is labelled-only."""
+    """One of ours or of USB's registry. `supervised` is labelled-only."""
     net: str = "bert_base_uncased"
-    """`bert_base_uncased`, `bert_base_cased`, or a Hugging Face encoder's name or folder."""
+    """`bert_base_uncased`, `bert_base_cased`, `char_lstm`, or a Hugging Face name or folder."""
+    pretrain_path: Path | None = None
+    """Start from this model, or from this run of `scr-usb pretrain`, in place of `net`'s own."""
     max_length: int = Field(512, ge=8)
     """Tokens a text; the rest is cut. The net's own limit applies if it is lower."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Picks the labelled rows, the head's first weights, the batches and the dropout."""
 
     dataset: str = "fsa"
-    """`fsa`, `amazon`, `sample`, or a folder of `data_dir` in USB's JSON layout."""
+    """`fsa`, `amazon`, `sample`, or a folder of `data_dir` with `train` and `test` files."""
     data_dir: Path = Field(default_factory=default_data_dir)
     """Where corpora are looked up and downloaded: `$SCR_USB_DATA`, else `data` in the cache."""
     protocol: Literal["clean", "paper"] = "clean"
     """`clean` keeps one row a text. `paper` splits the raw rows, duplicates and all."""
     num_labels: int = Field(600, ge=2)
-    """Labelled training rows in all, shared equally among the classes."""
+    """Labelled training rows in all."""
+    balanced: bool = True
+    """Whether the classes share `num_labels` equally, or as a random draw has it."""
     num_validation: int = Field(300, ge=2)
     """Labelled rows set aside to choose the checkpoint, where the corpus has no such part."""
     num_classes: int | None = None
@@ -64,10 +79,12 @@ class Config(RewriteSettings):
     """Unlabelled rows for each labelled one."""
     ulb_loss_ratio: float = Field(1.0, ge=0)
     """The weight of the unlabelled terms."""
-    optim: Literal["AdamW", "SGD"] = "AdamW"
+    optim: Literal["AdamW", "SGD", "Adadelta"] = "AdamW"
     """The optimiser."""
     lr: float = Field(1e-5, gt=0)
-    """The first learning rate; it follows USB's cosine schedule."""
+    """The first learning rate."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    """How the rate goes on. USB's cosine ends at a fifth of `lr`."""
     momentum: float = Field(0.9, ge=0, lt=1)
     """SGD's momentum."""
     weight_decay: float = Field(0.01, ge=0)
@@ -78,6 +95,8 @@ class Config(RewriteSettings):
     """The largest gradient norm; 0 is no limit. USB's configs call it `clip`."""
     ema_m: float = Field(0.0, ge=0, lt=1)
     """Above 0, a moving average of the weights with this momentum is evaluated and saved."""
+    average_last: float = Field(0.0, ge=0, le=1)
+    """Above 0, the model is the mean of the weights over this last share of the steps."""
     align_prior: Literal["validation", "algorithm"] = "validation"
     """The class shares that distribution alignment aims at, in algorithms that have it."""
 
@@ -114,17 +133,23 @@ class Config(RewriteSettings):
 
 
 def read_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    return {key: value for key, value in normalise(read_yaml(path)).items() if key not in HOST_KEYS}
+
+
+def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         # Every value stays a string for pydantic to read: YAML 1.1 takes `010` for 8.
         loaded = yaml.load(Path(path).read_bytes(), Loader=_OneValueAKey)
     except FileNotFoundError as error:
-        raise ScrError(f"{path}: no such config file. The shipped ones are in configs/.") from error
+        raise ScrError(
+            f"{path}: no such file. The shipped ones are in configs/ and tuning/."
+        ) from error
     except yaml.YAMLError as error:
         problem = " ".join(re.sub(r'in "<.*?>", |\n.*\n *\^', "", str(error)).split())
         raise ScrError(f"{path}: {problem}. Write one `key: value` a line.") from error
     if not isinstance(loaded, dict):
         raise ScrError(f"{path}: this is not a config. Write one `key: value` a line.")
-    return {key: value for key, value in normalise(loaded).items() if key not in HOST_KEYS}
+    return loaded
 
 
 class _OneValueAKey(yaml.BaseLoader):

@@ -5,8 +5,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import platformdirs
+from filelock import FileLock, Timeout
+
+from scr_usb.errors import ScrError
 
 
 def cache_dir() -> Path:
@@ -23,7 +27,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = workroom / path.name
     try:
         yield scratch
-        for written in scratch.iterdir() if scratch.is_dir() else [scratch]:
+        for written in filter(Path.is_file, [scratch, *scratch.rglob("*")]):
             # safetensors makes files that only their owner can read, and so cannot be served.
             written.chmod(workroom.stat().st_mode & 0o666)
             with written.open("rb+") as file:
@@ -33,6 +37,31 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         remove(workroom)
+
+
+@contextmanager
+def locked(folder: Path, advice: str) -> Iterator[None]:
+    """Make the folder, and keep other processes of ours out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise ScrError(f"{folder}: another run is using it. {advice}") from None
+    with held:
+        yield
+
+
+def check_output(out: Path, source: Path, overwrite: bool) -> None:
+    """Before the hours of work, not after them."""
+    if out.is_dir() or (out.exists() and source.exists() and out.samefile(source)):
+        raise ScrError(f"{out} is a folder or the input. Name a new file for --out.")
+    if out.exists() and not overwrite:
+        raise ScrError(f"{out} exists. Name another file, or pass --overwrite to replace it.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise ScrError(f"{out}: {error.strerror}. Name a place that you can write to.") from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -21,6 +21,10 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def chosen_dtype(precision: str, device: torch.device) -> torch.dtype:
+    return {"auto": fast_dtype(device), "bf16": torch.bfloat16, "fp32": torch.float32}[precision]
+
+
 def cpu_has_int8() -> bool:
     """Whether the CPU has VNNI. Without it, oneDNN's int8 sums saturate."""
     return _cpu_has("avx512_vnni", "avx_vnni")

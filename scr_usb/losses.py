@@ -38,6 +38,11 @@ def pseudo_targets(probabilities: Tensor, threshold: float) -> Targets:
     return Targets(order[:, 0], confident, reassembled, dropped)
 
 
+def rows_to_compute(mask: Tensor) -> Tensor | slice:
+    """A masked row adds nothing, so a CPU skips it. A GPU would have to stop to ask."""
+    return mask if mask.is_cpu else slice(None)
+
+
 def consistency_term(strong_logits: Tensor, targets: Targets, loss: RowLoss) -> Tensor:
     """The summands of Eq. 4."""
     return loss(strong_logits, targets.label) * targets.confident

@@ -43,3 +43,20 @@ def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]
 
     with display if _console.is_terminal else nullcontext():
         yield advance
+
+
+@contextmanager
+def counter(what: str) -> Iterator[Callable[[int], None]]:
+    """As `bar`, for work whose size is not known."""
+    count, last_line = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal count, last_line
+        count += amount
+        status.update(f"{count:,} {what}")
+        if not _console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            say(f"{count:,} {what}")
+            last_line = time.monotonic()
+
+    with _console.status(f"0 {what}") as status:
+        yield advance

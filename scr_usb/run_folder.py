@@ -1,13 +1,12 @@
 """A run's folder: its files, and the rules that keep finished work from being lost."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 
 from scr_usb import files
 from scr_usb.errors import ScrError
@@ -27,6 +26,8 @@ class RunFolder:
         self.predictions = path / "test_predictions.csv"
         self.tensorboard = path / "tensorboard"
         self.result = path / "result.json"
+        self.log = path / "train.log"
+        self.stopped = path / "stopped.json"
 
     def best_weights(self, step: int) -> Path:
         return self.path / f"best-{step}.safetensors"
@@ -38,17 +39,18 @@ class RunFolder:
     def write_curve(self, points: Sequence[Mapping[str, float]]) -> None:
         files.write_text(self.curve, "".join(json.dumps(point) + "\n" for point in points))
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise ScrError(
-                f"{self.path}: another run is using it. Wait, or choose another --save_name."
-            ) from None
-        with held:
-            yield
+    def read_curve(self) -> list[dict[str, float]]:
+        lines = self.curve.read_bytes().splitlines() if self.curve.exists() else []
+        return list(map(json.loads, lines))
+
+    def read_identity(self) -> dict[str, Any]:
+        return _read_record(self.identity)
+
+    def read_result(self) -> dict[str, Any]:
+        return _read_record(self.result)
+
+    def locked(self) -> AbstractContextManager[None]:
+        return files.locked(self.path, "Wait, or choose another --save_name.")
 
     def check(self, identity: Mapping[str, Any], overwrite: bool) -> None:
         """Refuse to go on unless the folder is free or holds this very run, unfinished."""
@@ -59,15 +61,18 @@ class RunFolder:
         if not self.identity.exists():
             if taken := [path.name for path in self._owned() if path.exists()]:
                 raise ScrError(f"{self.path} already holds {', '.join(taken)}. {_WAYS_OUT}")
-        elif self.checkpoint.exists():
-            before = self._read_identity()
-            if changes := [
-                f"  {key}: was {before.get(key)}, is now {value}"
-                for key, value in identity.items()
-                if before.get(key, value) != value
-            ]:
-                heading = f"{self.path} holds an unfinished run that differs from this one:"
-                raise ScrError("\n".join([heading, *changes, f"Undo that to resume. {_WAYS_OUT}"]))
+        elif self.checkpoint.exists() and (changes := self.changes(identity)):
+            heading = f"{self.path} holds an unfinished run that differs from this one:"
+            raise ScrError("\n".join([heading, *changes, f"Undo that to resume. {_WAYS_OUT}"]))
+
+    def changes(self, identity: Mapping[str, Any]) -> list[str]:
+        """A line for each difference from the folder's run, which may predate some keys."""
+        before = self.read_identity()
+        return [
+            f"  {key}: was {before[key]}, is now {value}"
+            for key, value in identity.items()
+            if before.get(key, value) != value
+        ]
 
     def begin(
         self, identity: Mapping[str, Any], config: Mapping[str, Any], overwrite: bool
@@ -90,11 +95,28 @@ class RunFolder:
         first = [self.checkpoint, self.result, self.model, self.predictions, self.tensorboard]
         return [*first, *self.path.glob("best-*.safetensors"), self.curve, self.config]
 
-    def _read_identity(self) -> dict[str, Any]:
-        try:
-            record = dict(json.loads(self.identity.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise ScrError(f"{self.identity} is damaged. {_WAYS_OUT}") from error
-        if record.get("format_version", 0) > FORMAT_VERSION:
-            raise ScrError(f"{self.path}: a newer scr_usb began this run. Upgrade scr_usb.")
-        return record
+
+def model_folder(path: Path) -> Path:
+    """The model of a fit or a run, or `path` if it is a model itself."""
+    for folder in (path / "model", path):
+        if (folder / "config.json").is_file():
+            return folder
+    raise ScrError(f"{path} holds no model. Name the --out of a finished fit, or a run folder.")
+
+
+def class_names(model: Path) -> list[str]:
+    try:
+        names = json.loads((model / "config.json").read_bytes())["id2label"]
+        return [names[str(number)] for number in range(len(names))]
+    except (ValueError, KeyError, TypeError):
+        raise ScrError(f"{model}/config.json names no classes. Name a trained model.") from None
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    try:
+        record = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ScrError(f"{path} is damaged. Restore it, or move its folder away.") from error
+    if record.get("format_version", 0) > FORMAT_VERSION:
+        raise ScrError(f"{path.parent}: a newer scr_usb began this run. Upgrade scr_usb.")
+    return record

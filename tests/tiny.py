@@ -1,5 +1,6 @@
 """Tiny models of the real architectures, with random weights, so that tests take seconds."""
 
+import pandas as pd
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -12,6 +13,22 @@ CHAT_TEMPLATE = (
     "<|im_start|>assistant\n"
 )
 SIZES = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
+
+
+def easy_table():
+    """The sample in a random order, with a first word that gives nine labels in ten away."""
+    table = pd.read_csv(corpora.SAMPLE / "data.csv").sample(
+        frac=1, random_state=0, ignore_index=True
+    )
+    cues = table.label.map({"negative": "No", "neutral": "The", "positive": "I"})
+    return table.assign(text=cues.where(table.index % 10 > 0, "A") + " " + table.text)
+
+
+def save_easy_corpus(data_dir):
+    (data_dir / "easy").mkdir(parents=True)
+    easy_table()[:650].to_csv(data_dir / "easy" / "train.csv", index=False)
+    easy_table()[600:].to_json(data_dir / "easy" / "test.jsonl", orient="records", lines=True)
+    return {"dataset": "easy", "data_dir": str(data_dir)}
 
 
 def _tokenizer(special, template=None, **roles):

@@ -12,8 +12,15 @@ from scr_usb.errors import ScrError
 
 COMMANDS = {
     "demo": "Train SCR on the packaged sample.",
+    "fit": "Train a classifier on your own file.",
+    "predict": "Add a model's labels and probabilities to a file.",
+    "evaluate": "Score a model on a labelled file.",
+    "export": "Write a model as ONNX.",
     "train": "Train one config.",
     "augment": "Rewrite the texts of a file or corpus with an LLM.",
+    "sweep": "Train every cell of a table, or search for settings, with Ray Tune.",
+    "report": "Turn finished runs into tables, figures and a web page.",
+    "pretrain": "Pretrain a character-level LSTM on messages and their replies.",
     "inspect": "Show how a file of texts is understood.",
 }
 

@@ -5,9 +5,8 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryFile
 
-from scr_usb import config, progress
+from scr_usb import config, files, progress
 from scr_usb.augment import rewrites_file
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -18,6 +17,7 @@ from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.data import corpora
 from scr_usb.data.reader import read_texts
 from scr_usb.errors import ScrError
+from scr_usb.markup import terminal_text
 
 _TEXTS_TO_TIME = 32
 
@@ -44,7 +44,8 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         if arguments.preview is not None:
             _preview(rewriter, texts, arguments.preview)
         else:
-            _check_output(arguments)
+            if arguments.out:
+                files.check_output(arguments.out, Path(arguments.file), arguments.overwrite)
             _rewrite(rewriter, texts, arguments.out)
 
 
@@ -54,21 +55,6 @@ def _texts(arguments: Namespace) -> list[str]:
     else:
         texts = read_texts(Path(arguments.file), arguments.text_column)
     return list(dict.fromkeys(texts))
-
-
-def _check_output(arguments: Namespace) -> None:
-    """Before the hours of rewriting, not after them."""
-    if (out := arguments.out) is None:
-        return
-    if out.is_dir() or out.resolve() == Path(arguments.file).resolve():
-        raise ScrError(f"{out} is a folder or the input. Name a new file for --out.")
-    if out.exists() and not arguments.overwrite:
-        raise ScrError(f"{out} exists. Name another file, or pass --overwrite to replace it.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise ScrError(f"{out}: {error.strerror}. Name a place that you can write to.") from error
 
 
 def _rewrite(rewriter: Rewriter, texts: list[str], out: Path | None) -> None:
@@ -106,9 +92,9 @@ def _preview(rewriter: Rewriter, texts: list[str], count: int) -> None:
     summary = Summary()
     for verdicts in rewriter.rewrite(shown):
         summary.add(verdicts)
-        print(_printable(verdicts.text))
+        print(terminal_text(verdicts.text))
         for rewrite, rejection in verdicts.replies:
-            print(f"  [{rejection or 'kept'}] {_printable(rewrite)}")
+            print(f"  [{rejection or 'kept'}] {terminal_text(rewrite)}")
     print(f"\n{summary}")
     left = rewriter.pending(pending)
     estimate = seconds * sum(map(len, left)) / max(1, sum(map(len, timed)))
@@ -119,7 +105,3 @@ def _typical(texts: list[str]) -> list[str]:
     """Those nearest the mean length."""
     mean = sum(map(len, texts)) / len(texts)
     return sorted(texts, key=lambda text: abs(len(text) - mean))[:_TEXTS_TO_TIME]
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

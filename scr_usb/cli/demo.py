@@ -8,11 +8,10 @@ from typing import Any
 
 import scr_usb
 from scr_usb.cli.train import score_line
-from scr_usb.data.corpora import SAMPLE
 
 SETTINGS: dict[str, Any] = {
     "dataset": "sample",
-    "rewrites": SAMPLE / "rewrites.jsonl",
+    "strong_aug": "stored",
     "net": "sentence-transformers/all-MiniLM-L6-v2",
     "num_labels": 90,
     "num_validation": 90,

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from scr_usb.data.reader import read_examples
 
+FORMS = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or text"
+
 
 def add_column_option(parser: argparse.ArgumentParser, role: str) -> None:
     parser.add_argument(
@@ -17,7 +19,7 @@ def add_column_option(parser: argparse.ArgumentParser, role: str) -> None:
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
-    parser.add_argument("file", type=Path, help="CSV, TSV, JSON, JSON Lines, xlsx, Parquet or text")
+    parser.add_argument("file", type=Path, help=FORMS)
     add_column_option(parser, "text")
     add_column_option(parser, "label")
     parser.add_argument("--json", action="store_true", help="print one JSON object")

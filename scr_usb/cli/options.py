@@ -9,10 +9,13 @@ from pydantic import BaseModel
 from scr_usb.errors import ScrError
 
 
-def add_settings(parser: ArgumentParser, model: type[BaseModel]) -> None:
+def add_settings(
+    parser: ArgumentParser, model: type[BaseModel], show_defaults: bool = True
+) -> None:
     group = parser.add_argument_group("settings")
     for key, field in model.model_fields.items():
-        default = "" if field.default_factory or field.default is None else f" [{field.default}]"
+        plain = show_defaults and not field.default_factory and field.default is not None
+        default = f" [{field.default}]" if plain else ""
         group.add_argument(
             *dict.fromkeys([f"--{key}", f"--{key.replace('_', '-')}"]),
             **({"nargs": "?", "const": "true"} if field.annotation is bool else {}),  # type: ignore[arg-type]

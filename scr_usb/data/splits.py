@@ -6,16 +6,18 @@ Rows are ordered by hashes, not by a random generator, so no library's version c
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from scr_usb.augment import rewrites_file
 from scr_usb.config import Config
-from scr_usb.data import corpora, usb_layout
+from scr_usb.data import corpora, table_layout, usb_layout
 from scr_usb.data.corpora import CORPORA, Row
 from scr_usb.errors import ScrError, unknown
 
 TEST_SHARE = 0.2
+NO_LABEL = ""
 PARTS = ("labelled", "unlabelled", "validation", "test")
 
 
@@ -30,7 +32,7 @@ class Splits:
     stored_rewrites: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def targets(self, rows: Sequence[Row]) -> list[int]:
-        number = {label: place for place, label in enumerate(self.classes)}
+        number = {label: place for place, label in enumerate(self.classes)} | {NO_LABEL: -1}
         return [number[row.label] for row in rows]
 
 
@@ -41,9 +43,11 @@ def load(config: Config) -> Splits:
     rewrites: Mapping[str, Sequence[str]] = {}
     if config.dataset in CORPORA:
         rows = corpora.load(config.dataset, config.data_dir)
+        if config.dataset == "sample":
+            rewrites = rewrites_file.read(corpora.SAMPLE / "rewrites.jsonl", [r.text for r in rows])
         if clean:
             rows = one_row_a_text(rows, CORPORA[config.dataset].disputed_label)
-        rows = _shuffled(rows, "parts")
+        rows = shuffled(rows, "parts")
         test_end = math.ceil(len(rows) * TEST_SHARE)
         pool_start = test_end + config.num_validation
         test, validation, pool = rows[:test_end], rows[test_end:pool_start], rows[pool_start:]
@@ -53,19 +57,26 @@ def load(config: Config) -> Splits:
         if clean:
             validation = _without(one_row_a_text(validation), test)
             pool = _without(one_row_a_text(pool), test + validation)
+    elif table_layout.is_at(folder):
+        rows, test = (table_layout.load(folder, part) for part in ("train", "test"))
+        rows = shuffled(_without(one_row_a_text(rows), test) if clean else rows, "parts")
+        validation, pool = rows[: config.num_validation], rows[config.num_validation :]
     else:
         raise ScrError(
-            f"{unknown('dataset', config.dataset, CORPORA)} "
-            f"For a corpus in USB's layout, {folder / 'train.json'} must exist."
+            f"{unknown('dataset', config.dataset, CORPORA)} For a corpus of your own, "
+            f"{folder / 'train.json'} in USB's layout or a train.csv beside it must exist."
         )
     if not (test and validation):
         raise ScrError(f"{folder}: no validation or test rows are left. Give each part its own.")
 
-    # By length first, so that USB's class 10 follows its class 9.
-    labels = {row.label for row in (*pool, *validation, *test)}
-    classes = sorted(labels, key=lambda label: (len(label) * label.isdigit(), label))
+    classes = sorted_classes({row.label for row in (*pool, *validation, *test)})
     labelled, unlabelled = _draw_labelled(pool, classes, config, folder)
     return Splits(classes, labelled, unlabelled, validation, test, rewrites)
+
+
+def sorted_classes(labels: Iterable[str]) -> list[str]:
+    # By length first, so that USB's class 10 follows its class 9.
+    return sorted(labels, key=lambda label: (len(label) * label.isdigit(), label))
 
 
 def one_row_a_text(rows: Sequence[Row], disputed_label: str | None = None) -> list[Row]:
@@ -91,7 +102,7 @@ def _without(rows: list[Row], others: list[Row]) -> list[Row]:
     return [row for row in rows if text_key(row.text) not in taken]
 
 
-def _shuffled(rows: Sequence[Row], salt: str) -> list[Row]:
+def shuffled(rows: Sequence[Row], salt: str) -> list[Row]:
     order = sorted(range(len(rows)), key=lambda i: hashlib.sha256(f"{salt} {i}".encode()).digest())
     return [rows[i] for i in order]
 
@@ -104,8 +115,13 @@ def _draw_labelled(
             f"{folder.name} has {len(classes)} classes, but "
             + (f"num_classes is {config.num_classes}." if len(classes) > 1 else "two are needed.")
         )
+    if not config.balanced and config.algorithm != "fullysupervised":
+        if config.num_labels > len(pool):
+            raise ScrError(f"{folder.name} has {len(pool)} training rows. Lower num_labels.")
+        drawn = shuffled(pool, f"seed {config.seed}")
+        return drawn[: config.num_labels], drawn[config.num_labels :]
     each, spare = divmod(config.num_labels, len(classes))
-    if spare:
+    if spare and config.balanced:
         raise ScrError(
             f"num_labels is a total, and {config.num_labels} does not divide among "
             f"{len(classes)} classes. For {config.num_labels} a class, "
@@ -124,7 +140,7 @@ def _draw_labelled(
     taken: Counter[str] = Counter()
     labelled: list[Row] = []
     unlabelled: list[Row] = []
-    for row in _shuffled(pool, f"seed {config.seed}"):
+    for row in shuffled(pool, f"seed {config.seed}"):
         taken[row.label] += 1
         (labelled if taken[row.label] <= each else unlabelled).append(row)
     return labelled, unlabelled

@@ -1,19 +1,23 @@
 """Config in, result out: the one way to train."""
 
+import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import set_seed
 
-from scr_usb import files, hardware, progress
+from scr_usb import files, hardware, linear, progress
 from scr_usb.config import Config
 from scr_usb.data import splits as data
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError
 from scr_usb.experiment import identity, results, views
+from scr_usb.inference.predict import predict_logits
+from scr_usb.nets import char_lstm, committee
 from scr_usb.nets.classifier import TextClassifier
-from scr_usb.run_folder import RunFolder
+from scr_usb.run_folder import RunFolder, model_folder
 from scr_usb.usb import registry, runtime
 
 
@@ -22,44 +26,110 @@ def train(settings: Mapping[str, Any], overwrite: bool = False) -> dict[str, Any
     return run(config, data.load(config), overwrite)
 
 
-def run(config: Config, splits: Splits, overwrite: bool = False) -> dict[str, Any]:
-    """Everything cheap is checked before the first rewrite is generated."""
+def run(
+    config: Config,
+    splits: Splits,
+    overwrite: bool = False,
+    rewrites: views.Rewrites | None = None,
+    watch: runtime.Watcher | None = None,
+) -> dict[str, Any]:
+    """Everything cheap is checked before the first rewrite is generated.
+
+    `rewrites` are those of `views.texts_to_rewrite`, if the caller has them already. `watch` gets
+    each point of the learning curve.
+    """
     hardware.reuse_freed_memory()
-    config = _completed(config, splits)
+    config = completed(config, splits)
     device, dtype = _hardware(config)
     folder = RunFolder(config.save_dir / str(config.save_name))
-    known = identity.of(config, splits, dtype)
+    known = identity.of(config, splits) | {
+        "precision": "bf16" if dtype == torch.bfloat16 else "fp32"
+    }
     with folder.locked():
         folder.check(known, overwrite)
-        set_seed(config.seed)
-        net = TextClassifier.for_training(
-            config.net, splits.classes, config.max_length, config.fast_path
-        )
-        weak, strong, rewrites = views.prepare(config, splits)
+        net = None if config.algorithm in linear.MODELS else _untrained_net(config, splits)
+        if rewrites is None:
+            rewrites = views.rewrites_of(views.texts_to_rewrite(config, splits), config, splits)
         known["rewrites"] = identity.fingerprint(list(rewrites.items()))
         progress.say(
             f"{config.algorithm} on {config.dataset} ({config.protocol}), {device}, {dtype}: "
             + ", ".join(f"{len(getattr(splits, part))} {part}" for part in data.PARTS)
         )
-        # Again, so that training is the same whether or not an LLM has just run.
-        set_seed(config.seed)
-        job = runtime.Job(config, splits, weak, strong, net, device, dtype, folder)
-        algorithm = runtime.build(job)
-        folder.begin(known, config.model_dump(mode="json"), overwrite)
-        outcome = runtime.train(algorithm)
-        with files.atomic(folder.model) as scratch:
-            net.export(scratch, outcome.weights)
-        result = results.summarise(job, outcome, known, rewrites)
+        begin = partial(folder.begin, known, config.model_dump(mode="json"), overwrite)
+        if net is None:
+            begin()
+            measured = _train_linear(config, splits, folder)
+        else:
+            # Again, so that training is the same whether or not an LLM has just run.
+            set_seed(config.seed)
+            weak, strong = views.prepare(config, rewrites)
+            job = runtime.Job(config, splits, weak, strong, net, device, dtype, folder, watch)
+            algorithm = runtime.build(job)
+            begin()
+            measured = _train_net(algorithm)
+        threads = torch.get_num_threads()
+        machine = {"device": device.type, "precision": known["precision"], "threads": threads}
+        result = results.summarise(
+            folder, splits, known, rewrites, measured | {"hardware": machine}
+        )
         folder.finish(result)
     return result
 
 
-def _completed(config: Config, splits: Splits) -> Config:
+def _untrained_net(config: Config, splits: Splits) -> TextClassifier:
+    set_seed(config.seed)
+    if config.net == char_lstm.NAME and not config.pretrain_path:
+        texts = [row.text for row in splits.labelled + splits.unlabelled]
+        sizes = (config.vocabulary_size, config.embedding_size, config.hidden_size)
+        return TextClassifier.from_scratch(sizes, texts, splits.classes, config.max_length)
+    start = str(model_folder(config.pretrain_path)) if config.pretrain_path else config.net
+    return TextClassifier.for_training(start, splits.classes, config.max_length, config.fast_path)
+
+
+def _train_net(algorithm: Any) -> dict[str, Any]:
+    job, outcome = algorithm.job, runtime.train(algorithm)
+    with files.atomic(job.folder.model) as scratch:
+        outcome.net.export(scratch, outcome.weights)
+    tested = {}
+    if job.splits.test:
+        # In fp32 from `model/`, so the score is that of the model that users deploy.
+        net = committee.load(job.folder.model).to(job.device)
+        texts = [row.text for row in job.splits.test]
+        logits = predict_logits(net, texts, job.config.eval_batch_size)
+        predicted = [job.splits.classes[number] for number in logits.argmax(dim=-1)]
+        tested = results.score_test(job.folder, job.splits, predicted, logits.softmax(-1).numpy())
+    return tested | {
+        "validation": outcome.validation,
+        "best_step": outcome.best_step,
+        "steps": outcome.steps,
+        "seconds_per_step": outcome.step_seconds / outcome.steps,
+    }
+
+
+def _train_linear(config: Config, splits: Splits, folder: RunFolder) -> dict[str, Any]:
+    """A step is one fit, for one value of LIBLINEAR's cost."""
+    started = time.perf_counter()
+    model, cost, validation = linear.train(
+        config.algorithm, splits.labelled, splits.validation, config.select_by, config.seed
+    )
+    seconds = time.perf_counter() - started
+    texts = [row.text for row in splits.test]
+    return (results.score_test(folder, splits, model.predict(texts)) if texts else {}) | {
+        "validation": validation,
+        "cost": cost,
+        "best_step": linear.COSTS.index(cost) + 1,
+        "steps": len(linear.COSTS),
+        "seconds_per_step": seconds / len(linear.COSTS),
+    }
+
+
+def completed(config: Config, splits: Splits) -> Config:
     """Fill in the defaults that depend on the data."""
-    each = config.num_labels // len(splits.classes)
+    each = config.num_labels // (len(splits.classes) if config.balanced else 1)
     name = f"{config.algorithm}_{config.dataset}_{each}_{config.protocol}_seed{config.seed}"
     return config.model_copy(
         update={
+            "net": linear.NET if config.algorithm in linear.MODELS else config.net,
             "num_classes": len(splits.classes),
             "strong_aug": views.strong_view_name(config, splits),
             "save_name": config.save_name or name,
@@ -80,5 +150,4 @@ def _hardware(config: Config) -> tuple[torch.device, torch.dtype]:
             f"USB's {config.algorithm} calls CUDA in its own code, and this machine has no GPU. "
             "Choose another algorithm, such as fixmatch."
         )
-    dtypes = {"auto": hardware.fast_dtype(device), "bf16": torch.bfloat16, "fp32": torch.float32}
-    return device, dtypes[config.precision]
+    return device, hardware.chosen_dtype(config.precision, device)

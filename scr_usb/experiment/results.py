@@ -1,4 +1,4 @@
-"""The test score, taken once from the exported model, and `result.json`."""
+"""The test score, taken once from the finished model, and `result.json`."""
 
 import platform
 from collections.abc import Mapping, Sequence
@@ -6,30 +6,26 @@ from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
-import torch
 
 from scr_usb import __version__, files, metrics, run_folder
-from scr_usb.data.splits import PARTS
-from scr_usb.inference.predict import predict_logits
-from scr_usb.nets.classifier import TextClassifier
+from scr_usb.data.splits import PARTS, Splits
+from scr_usb.run_folder import RunFolder
 from scr_usb.spreadsheet import as_text
-from scr_usb.usb.runtime import Job, Outcome
 
 _DESCRIBING = ("algorithm", "dataset", "protocol", "net", "strong_aug", "num_labels", "seed")
 
 
 def summarise(
-    job: Job, outcome: Outcome, identity: Mapping[str, Any], rewrites: Mapping[str, Sequence[str]]
+    folder: RunFolder,
+    splits: Splits,
+    identity: Mapping[str, Any],
+    rewrites: Mapping[str, Sequence[str]],
+    measured: Mapping[str, Any],
 ) -> dict[str, Any]:
-    splits = job.splits
     return {
         "format_version": run_folder.FORMAT_VERSION,
         **{key: identity[key] for key in _DESCRIBING},
-        "test": _test(job),
-        "validation": outcome.validation,
-        "best_step": outcome.best_step,
-        "steps": outcome.steps,
-        "seconds_per_step": outcome.step_seconds / outcome.steps,
+        **measured,
         "classes": splits.classes,
         "labels": {
             "train": len(splits.labelled),
@@ -43,28 +39,24 @@ def summarise(
             "texts_without": sum(not found for found in rewrites.values()),
         },
         "data": {part: identity[f"{part}_rows"] for part in PARTS},
-        "hardware": {
-            "device": job.device.type,
-            "precision": identity["precision"],
-            "threads": torch.get_num_threads(),
-        },
         "versions": {
             "python": platform.python_version(),
             "scr_usb": __version__,
             **{name: version(name) for name in ("semilearn", "torch", "transformers")},
         },
-        "run_folder": str(job.folder.path),
+        "run_folder": str(folder.path),
     }
 
 
-def _test(job: Job) -> dict[str, float]:
-    """In fp32 from `model/`, so the score is that of the model that users deploy."""
-    net = TextClassifier.load(job.folder.model).to(job.device)
-    table = pd.DataFrame(job.splits.test)
-    logits = predict_logits(net, net.tokenize, list(table.text), job.config.eval_batch_size)
-    table["predicted_label"] = [job.splits.classes[number] for number in logits.argmax(dim=-1)]
+def score_test(
+    folder: RunFolder, splits: Splits, predicted: Sequence[str], probabilities: Any = None
+) -> dict[str, Any]:
+    """Also writes the predictions."""
+    table = pd.DataFrame(splits.test).assign(predicted_label=list(predicted))
     scores = metrics.scores(table.label, table.predicted_label)
-    table["text"] = table.text.map(as_text)
-    table[[f"p_{label}" for label in job.splits.classes]] = logits.softmax(dim=-1).numpy()
-    files.write_text(job.folder.predictions, table.to_csv(index=False, lineterminator="\n"))
-    return scores
+    confusion = metrics.confusion(table.label, table.predicted_label, splits.classes)
+    table = table.map(as_text)
+    if probabilities is not None:
+        table[[f"p_{label}" for label in splits.classes]] = probabilities
+    files.write_text(folder.predictions, table.to_csv(index=False, lineterminator="\n"))
+    return {"test": scores, "confusion": confusion}

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from scr_usb import progress
+from scr_usb import hardware, progress
 from scr_usb.augment import rewrites_file
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.augment.views import STORED, WORD_VIEWS, RewriteView, View, strong_views
 from scr_usb.config import Config
 from scr_usb.data.splits import Splits
@@ -34,30 +33,40 @@ def strong_view_name(config: Config, splits: Splits) -> str:
     return STORED if config.rewrites else name
 
 
-def prepare(config: Config, splits: Splits) -> tuple[View, View, Rewrites]:
+def texts_to_rewrite(config: Config, splits: Splits) -> list[str]:
     inputs = registry.inputs(config.algorithm)
-    if "x_ulb_w" in inputs and not splits.unlabelled:
+    if any("ulb" in key for key in inputs) and not splits.unlabelled:
         raise ScrError(
             f"{config.algorithm} needs unlabelled rows, and none are left. Lower num_labels."
         )
-    weak, name = WORD_VIEWS[config.weak_aug], str(config.strong_aug)
-    if name in WORD_VIEWS:
-        return weak, WORD_VIEWS[name], {}
+    if config.strong_aug in WORD_VIEWS:
+        return []
     rows = splits.unlabelled + (splits.labelled if "x_lb_s" in inputs else [])
-    texts = list(dict.fromkeys(row.text for row in rows))
-    rewrites: Rewrites
-    if name in STRATEGIES:
-        with Rewriter(name, config) as rewriter:
-            rewrites = {verdicts.text: verdicts.kept for verdicts in rewriter.rewrite(texts)}
-        if not any(rewrites.values()):
-            raise ScrError(
-                f"The filters rejected every rewrite. `scr-usb augment {config.dataset} "
-                f"--strategy {name} --preview 5` shows why; try another model or prompt."
-            )
-    elif config.rewrites:
-        rewrites = rewrites_file.read(config.rewrites, texts)
-    else:
-        rewrites = {text: splits.stored_rewrites[text] for text in texts}
+    return list(dict.fromkeys(row.text for row in rows))
+
+
+def rewrites_of(texts: Sequence[str], config: Config, splits: Splits) -> Rewrites:
+    """From the file, the corpus or the cache; a model writes what the cache lacks."""
+    if not texts:
+        return {}
+    if config.rewrites:
+        return rewrites_file.read(config.rewrites, texts)
+    if config.strong_aug == STORED:
+        return {text: splits.stored_rewrites[text] for text in texts}
+    with Rewriter(str(config.strong_aug), config) as rewriter:
+        rewrites = {verdicts.text: verdicts.kept for verdicts in rewriter.rewrite(texts)}
+    if not any(rewrites.values()):
+        raise ScrError(
+            f"The filters rejected every rewrite. `scr-usb augment {config.dataset} "
+            f"--strategy {config.strong_aug} --preview 5` shows why; try another model or prompt."
+        )
+    hardware.return_freed_memory()
+    return rewrites
+
+
+def prepare(config: Config, rewrites: Rewrites) -> tuple[View, View]:
+    """The weak view and the strong one."""
     if lacking := sum(not found for found in rewrites.values()):
-        progress.say(f"{lacking} of {len(texts)} texts have no rewrite and get word noise instead.")
-    return weak, RewriteView(rewrites), rewrites
+        progress.say(f"{lacking} of {len(rewrites)} texts have no rewrite and get word noise.")
+    strong = WORD_VIEWS.get(str(config.strong_aug), RewriteView(rewrites))
+    return WORD_VIEWS[config.weak_aug], strong

@@ -1,7 +1,9 @@
 """Hugging Face's sequence classifier behind the interface of USB's nets."""
 
 import copy
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,21 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from scr_usb import hub
 from scr_usb.errors import ScrError
-from scr_usb.nets import packing
+from scr_usb.nets import char_lstm, packing
 from scr_usb.nets.tokens import Tokenizer, Tokens
 
 USB_NETS = {
     "bert_base_uncased": "google-bert/bert-base-uncased",
     "bert_base_cased": "google-bert/bert-base-cased",
 }
+
+
+def _head(classes: Sequence[str]) -> dict[str, Any]:
+    return {
+        "id2label": dict(enumerate(classes)),
+        "label2id": {label: number for number, label in enumerate(classes)},
+        "problem_type": "single_label_classification",
+    }
 
 
 class TextClassifier(nn.Module):
@@ -46,9 +56,7 @@ class TextClassifier(nn.Module):
             AutoModelForSequenceClassification,
             name,
             dtype=torch.float32,
-            id2label=dict(enumerate(classes)),
-            label2id={label: number for number, label in enumerate(classes)},
-            problem_type="single_label_classification",
+            **_head(classes),
             ignore_mismatched_sizes=True,
         )
         tokenizer = hub.load(AutoTokenizer, name, padding_side="right")
@@ -63,6 +71,20 @@ class TextClassifier(nn.Module):
         return cls(model, tokenizer, fast_path).train()
 
     @classmethod
+    def from_scratch(
+        cls,
+        sizes: tuple[int, int, int],
+        texts: Sequence[str],
+        classes: Sequence[str],
+        max_length: int,
+    ) -> "TextClassifier":
+        """A character-level LSTM with random weights, and the vocabulary of `texts`."""
+        config = char_lstm.CharLstmConfig(*sizes, **_head(classes))
+        counts = Counter(chain.from_iterable(texts))
+        tokenizer = char_lstm.tokenizer_for(counts, config.vocab_size, max_length)
+        return cls(char_lstm.CharLstmForSequenceClassification(config), tokenizer).train()
+
+    @classmethod
     def load(cls, folder: Path) -> "TextClassifier":
         model = hub.load_weights(AutoModelForSequenceClassification, str(folder))
         return cls(model, hub.load(AutoTokenizer, str(folder))).eval()
@@ -71,6 +93,15 @@ class TextClassifier(nn.Module):
     def last_layer(self) -> nn.Linear:
         head = [part for part in self.model.children() if part is not self.model.base_model]
         return [m for part in head for m in part.modules() if isinstance(m, nn.Linear)][-1]
+
+    @property
+    def classes(self) -> list[str]:
+        return [label for _, label in sorted(self.model.config.id2label.items())]
+
+    @torch.no_grad()
+    def divide_logits(self, temperature: float) -> None:
+        for weight in self.last_layer.parameters():
+            weight.div_(temperature)
 
     def forward(
         self, x: Any, only_fc: bool = False, only_feat: bool = False, return_embed: bool = False
@@ -117,4 +148,4 @@ class TextClassifier(nn.Module):
         own = {name.removeprefix("model."): weight for name, weight in weights.items()}
         plain.load_state_dict(self.model.state_dict() | own, assign=True)
         plain.save_pretrained(folder)
-        self.tokenize.pretrained.save_pretrained(folder)
+        self.tokenize.save(folder)

@@ -42,7 +42,7 @@ class _Masked(torch.autograd.Function):
         return torch.addcmul(values.new_zeros(()), values, keep, value=scale)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         (keep,) = context.saved_tensors
         return (
             torch.addcmul(gradient.new_zeros(()), gradient, keep, value=context.scale),

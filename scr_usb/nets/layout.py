@@ -69,5 +69,5 @@ class _Regroup(torch.autograd.Function):
         return rows.index_select(0, there)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return gradient.index_select(0, context.back), None, None

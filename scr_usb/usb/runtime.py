@@ -6,29 +6,32 @@ hooks, while its calls to `super()` land here before they reach USB's `Algorithm
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from semilearn.algorithms.hooks import DistAlignEMAHook
 from semilearn.core import AlgorithmBase
 from semilearn.core.utils import get_cosine_schedule_with_warmup, get_optimizer
 from torch import Tensor
 
-from scr_usb import checkpoint, metrics
+from scr_usb import calibration, checkpoint, metrics
 from scr_usb.augment.views import View
 from scr_usb.config import Config
 from scr_usb.data.splits import Splits
 from scr_usb.inference.predict import predict_logits
+from scr_usb.nets import char_lstm
 from scr_usb.nets.classifier import TextClassifier
+from scr_usb.nets.committee import Committee, Net
 from scr_usb.run_folder import RunFolder
 from scr_usb.usb import one_pass, registry
 from scr_usb.usb.batches import Loader, TextSet
+from scr_usb.usb.hooks.averaging import AveragingHook
 from scr_usb.usb.hooks.curve import AccuracyHook, CurveHook
-from scr_usb.usb.hooks.reporting import ReportingHook
+from scr_usb.usb.hooks.reporting import ReportingHook, Watcher
 from scr_usb.usb.hooks.saving import SavingHook
 from scr_usb.usb.hooks.selection import SelectionHook
 from scr_usb.usb.hooks.update import UpdateHook
@@ -51,12 +54,14 @@ class Job:
     device: torch.device
     dtype: torch.dtype
     folder: RunFolder
+    watch: Watcher | None = None
 
 
 class TextRuntime(AlgorithmBase):
     def __init__(self, args: Namespace, *others: Any, **options: Any) -> None:
         self.job: Job = args.job
-        self.net, self.device = self.job.net, self.job.device
+        self.net: Net = self.job.net
+        self.device = self.job.device
         self.cleanup = ExitStack()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*GradScaler")
@@ -96,51 +101,64 @@ class TextRuntime(AlgorithmBase):
             yield self.it
 
     def set_model(self) -> TextClassifier:
-        return self.net
-
-    def set_ema_model(self) -> None:
-        """`Weights` holds the average, and only when `ema_m` asks for one."""
+        return self.job.net
 
     def set_optimizer(self) -> tuple[torch.optim.Optimizer, Any]:
         config = self.job.config
+        if isinstance(self.model, Committee):
+            self.net = self.model
         self.model.to(self.device)
         self.weights = Weights(self.model, self.net.body_parameters(), self.job.dtype, config.ema_m)
-        # USB's optimiser, rebuilt with its groups and settings on the masters, and fused.
+        # USB's groups, with their rates and decays, but on the masters.
         stock = get_optimizer(
             self.model,
-            config.optim,
+            "AdamW",
             config.lr,
-            config.momentum,
-            config.weight_decay,
-            config.layer_decay,
-            nesterov=config.momentum > 0,
+            weight_decay=config.weight_decay,
+            layer_decay=config.layer_decay,
         )
         master = dict(zip(self.model.parameters(), self.weights.masters.values(), strict=True))
         groups = [
-            group | {"params": [master[weight] for weight in group["params"]], "fused": True}
+            {"params": [master[weight] for weight in group["params"]]}
+            | {key: group[key] for key in ("lr", "weight_decay")}
             for group in stock.param_groups
         ]
-        optimizer = type(stock)(groups, fused=True)
+        kinds: dict[str, Any] = {
+            "AdamW": partial(torch.optim.AdamW, fused=True),
+            "SGD": partial(
+                torch.optim.SGD, momentum=config.momentum, nesterov=config.momentum > 0, fused=True
+            ),
+            "Adadelta": partial(torch.optim.Adadelta, **char_lstm.ADADELTA),
+        }
+        optimizer = kinds[config.optim](groups)
         # An average of the weights would need every row at every step.
         sparse = config.fast_path and self.device.type == "cpu" and not config.ema_m
         if sparse and isinstance(optimizer, torch.optim.AdamW):
-            self.weights.skip_unused_rows(self.net.model.get_input_embeddings(), optimizer)
+            for net in self.model.modules():
+                if isinstance(net, TextClassifier):
+                    self.weights.skip_unused_rows(net.model.get_input_embeddings(), optimizer)
         return optimizer, get_cosine_schedule_with_warmup(
-            optimizer, config.num_train_iter, num_warmup_steps=config.num_warmup_iter
+            optimizer,
+            config.num_train_iter,
+            num_warmup_steps=config.num_warmup_iter,
+            **({"num_cycles": 0} if config.schedule == "constant" else {}),
         )
 
     def set_hooks(self) -> None:
         self.curve, self.selection = CurveHook(), SelectionHook()
         self.register_hook(AccuracyHook(), priority="HIGHEST")
         self.register_hook(UpdateHook(), "ParamUpdateHook", priority="HIGHEST")
+        if self.args.average_last:
+            self.register_hook(AveragingHook(), priority="HIGH")
         for hook in (self.curve, self.selection, SavingHook(), ReportingHook(self.cleanup)):
             self.register_hook(hook, priority="LOWEST")
 
     def align_to_validation_prior(self) -> None:
         """USB aims at equal class shares or the labelled set's, and the pool has neither."""
         hook = self.hooks_dict["DistAlignHook"]
-        counts = np.bincount(self.dataset_dict["eval"].targets, minlength=self.num_classes) + 1
-        learnt, hook.p_target = hook.set_p_target("gt", (counts / counts.sum()).astype(np.float32))
+        targets = torch.tensor(self.dataset_dict["eval"].targets)
+        shares = calibration.class_shares(targets, self.num_classes)
+        learnt, hook.p_target = hook.set_p_target("gt", shares.numpy())
         setattr(
             hook,
             "update_p_target" if isinstance(hook, DistAlignEMAHook) else "p_target_ptr",
@@ -154,20 +172,25 @@ class TextRuntime(AlgorithmBase):
             if key in self.loader_dict["train_lb"].keys
         }
         if self.job.config.fast_path:
-            self.net.computed_ahead = one_pass.outputs(self, inputs)
+            self.job.net.computed_ahead = one_pass.outputs(self, inputs)
         return inputs
 
     def evaluation_due(self) -> bool:
         return (self.it + 1) % self.num_eval_iter == 0 or self.it + 1 == self.num_train_iter
 
-    def evaluate(self, eval_dest: str = "eval", **_: Any) -> dict[str, float]:
-        part = self.dataset_dict[eval_dest]
+    def predict(self, texts: Sequence[str]) -> Tensor:
+        """The logits of the weights that would be saved now."""
         self.model.eval()
         self.weights.settle()
         self.weights.apply_shadow()
-        logits = predict_logits(self.net, self.net.tokenize, part.texts, self.args.eval_batch_size)
+        logits = predict_logits(self.net, texts, self.args.eval_batch_size)
         self.weights.restore()
         self.model.train()
+        return logits
+
+    def evaluate(self, eval_dest: str = "eval", **_: Any) -> dict[str, float]:
+        part = self.dataset_dict[eval_dest]
+        logits = self.predict(part.texts)
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(part.targets))
         scores = {"loss": float(loss), **metrics.scores(part.targets, logits.argmax(dim=-1))}
         return {f"{eval_dest}/{name}": value for name, value in scores.items()}
@@ -175,6 +198,7 @@ class TextRuntime(AlgorithmBase):
 
 @dataclass(frozen=True)
 class Outcome:
+    net: Net
     weights: dict[str, Tensor]
     """The net's fp32 weights at the best step."""
     best_step: int
@@ -187,9 +211,9 @@ def build(job: Job) -> Any:
     """The configured algorithm, ready to `train()`."""
     settings = {**dict(job.config), "num_classes": len(job.splits.classes), "gpu": job.device.index}
     own = registry.algorithm_class(job.config.algorithm)
-    combined = type(own.__name__, (own, TextRuntime), {})
-    # Algorithms that wrap the net build it twice; both wrappers get the one net.
-    algorithm = combined(Namespace(**settings, **_HOST_ARGUMENTS, job=job), lambda **_: job.net)
+    # `Weights` holds the average, and only when `ema_m` asks for one.
+    combined = type(own.__name__, (own, TextRuntime), {"set_ema_model": lambda self: None})
+    algorithm = combined(Namespace(**settings, **_HOST_ARGUMENTS, job=job), None)
     if algorithm.registered_hook("DistAlignHook") and job.config.align_prior == "validation":
         algorithm.align_to_validation_prior()
     return algorithm
@@ -207,7 +231,8 @@ def train(algorithm: Any) -> Outcome:
     best = checkpoint.load(job.folder.best_weights(selection.best_step))
     name_in_model = {weight: name for name, weight in algorithm.model.named_parameters()}
     return Outcome(
-        {name: best[name_in_model[weight]] for name, weight in job.net.named_parameters()},
+        algorithm.net,
+        {name: best[name_in_model[weight]] for name, weight in algorithm.net.named_parameters()},
         selection.best_step,
         selection.best_scores,
         algorithm.it,

@@ -35,7 +35,10 @@ class UsedRows:
             if any(other is self.master for other in group["params"])
         )
         adamw(
-            *([tensor] for tensor in (values, dense, mean, square)),
+            params=[values],
+            grads=[dense],
+            exp_avgs=[mean],
+            exp_avg_sqs=[square],
             max_exp_avg_sqs=[],
             state_steps=[self._state["step"]],
             beta1=group["betas"][0],

@@ -61,8 +61,17 @@ class Weights:
                     hooks.enter_context(weight.register_post_accumulate_grad_hook(hook))
             loss.backward()
         self._step([n for n, w in self.working.items() if w.grad is not None], optimizer, max_norm)
+        if self.ema_m:
+            self.add_to_average(1 - self.ema_m)
+
+    def add_to_average(self, share: float) -> None:
+        self.settle()
+        self.average = self.average or {name: w.clone() for name, w in self.masters.items()}
         for name, average in self.average.items():
-            average.lerp_(self.masters[name], 1 - self.ema_m)
+            average.lerp_(self.masters[name], share)
+
+    def go_on_from_average(self) -> None:
+        self.load_state_dict({"masters": self.average, "average": {}})
 
     def _step(
         self, names: list[str], optimizer: torch.optim.Optimizer, max_norm: float = 0
@@ -95,11 +104,10 @@ class Weights:
         return {"masters": self.masters, "average": self.average}
 
     def load_state_dict(self, state: Mapping[str, Mapping[str, Tensor]]) -> None:
-        for kind, weights in self.state_dict().items():
-            for name, weight in weights.items():
-                weight.copy_(state[kind][name])
-        for name in self.working:
+        for name, master in self.masters.items():
+            master.copy_(state["masters"][name])
             self._refresh(name)
+        self.average = {n: w.to(self.masters[n].device) for n, w in state["average"].items()}
 
     def _refresh(self, name: str) -> None:
         if self.working[name].dtype != self.masters[name].dtype:

@@ -46,12 +46,12 @@ def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, bui
     assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
     assert type(built[0]).train_step is ALGORITHMS[name].train_step
 
-    def stop_in_step_seven(self, algorithm):
-        if algorithm.it == 6:
+    def stop_in_step_ten(self, algorithm):
+        if algorithm.it == 9:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(ReportingHook, "before_train_step", stop_in_step_seven)
+        patch.setattr(ReportingHook, "before_train_step", stop_in_step_ten)
         with pytest.raises(KeyboardInterrupt):
             scr_usb.train(**settings)
     scr_usb.train(**settings)

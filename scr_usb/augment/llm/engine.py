@@ -90,7 +90,11 @@ class Rewriter:
                 for window in _windows(pending):
                     self._fill(window, advance)
         # From the cache alone, so that processes that share it agree on the result.
-        return (verdicts for verdicts, _ in self._stored(distinct))
+        return self.cached(distinct)
+
+    def cached(self, texts: Sequence[str]) -> Iterator[Verdicts]:
+        """What there is for `texts` so far, without asking a model."""
+        return (verdicts for verdicts, _ in self._stored(texts))
 
     def pending(self, texts: Sequence[str]) -> list[str]:
         """Those of `texts` that still need the model."""

@@ -29,13 +29,13 @@ class Column:
     cells: list[str]
 
 
-def find_texts(path: Path, columns: list[Column], chosen: str | None) -> Column:
+def find_texts(
+    path: Path, columns: list[Column], chosen: str | None, option: str = "--text-column"
+) -> Column:
     if chosen:
-        column = _lookup(path, columns, chosen, "--text-column")
+        column = lookup(path, columns, chosen, option)
         if not any(column.cells):
-            raise ScrError(
-                f"{path}: column '{column.name}' is empty. Name another with --text-column."
-            )
+            raise ScrError(f"{path}: column '{column.name}' is empty. Name another with {option}.")
         return column
     filled = [c for c in columns if any(c.cells) and keyword(c.name) not in LABEL_WORDS]
     worded = [column for column in filled if _mostly(_LETTERS, column)]
@@ -51,16 +51,16 @@ def find_texts(path: Path, columns: list[Column], chosen: str | None) -> Column:
     if not candidates:
         raise ScrError(
             f"{path}: no column looks like text. Columns: {_listed(columns)}. "
-            "Name one with --text-column."
+            f"Name one with {option}."
         )
-    return _only(path, candidates, "texts", "--text-column")
+    return _only(path, candidates, "texts", option)
 
 
 def find_labels(
     path: Path, columns: list[Column], text_column: str, chosen: str | None
 ) -> Column | None:
     if chosen:
-        candidates = [_lookup(path, columns, chosen, "--label-column")]
+        candidates = [lookup(path, columns, chosen, "--label-column")]
         if candidates[0].name == text_column:
             raise ScrError(
                 f"{path}: column '{text_column}' cannot hold both the texts and the labels. "
@@ -100,7 +100,7 @@ def _label_candidates(columns: list[Column]) -> list[Column]:
     return repeating or few
 
 
-def _lookup(path: Path, columns: list[Column], name: str, option: str) -> Column:
+def lookup(path: Path, columns: list[Column], name: str, option: str) -> Column:
     """By name, then by name in any case, then by number."""
     matches = (
         [column for column in columns if column.name == name]

@@ -8,12 +8,12 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from io import StringIO
 from itertools import dropwhile, islice
 from pathlib import Path
 
 from scr_usb.data.reader.cells import MAX_CELL, are_classes, is_column_name, is_number, to_labels
 from scr_usb.data.reader.header import MAX_TITLE_ROWS
+from scr_usb.data.reader.lines import Lines
 from scr_usb.data.reader.table import SAMPLE_ROWS, Table, find_table, too_long
 from scr_usb.errors import ScrError
 
@@ -21,10 +21,8 @@ SEPARATORS = "\t;|,"  # the rarest in prose first, which wins a tie
 _NO_SEPARATOR = "\x1f"
 
 
-def delimited_table(path: Path, text: str, chosen: Sequence[str]) -> Table:
-    # Not `splitlines`, which also breaks at U+0085 and U+2028 inside texts.
-    lines = StringIO(text, newline=None).readlines()
-    for number, line in enumerate(lines, 1):
+def delimited_table(path: Path, lines: Lines, chosen: Sequence[str]) -> Table:
+    for number, line in enumerate(lines.pieces(10 * MAX_CELL + 1), 1):
         if len(line) > 10 * MAX_CELL:
             raise too_long(path, number)
     tabular = path.suffix.lower() in {".csv", ".tsv"}
@@ -37,7 +35,7 @@ def delimited_table(path: Path, text: str, chosen: Sequence[str]) -> Table:
     return find_table(path, ([line] for line in lines), chosen)
 
 
-def _evidence(lines: list[str], separator: str, tabular: bool, chosen: Sequence[str]) -> float:
+def _evidence(lines: Lines, separator: str, tabular: bool, chosen: Sequence[str]) -> float:
     """How strongly the file looks like a table with this separator; 0 if it does not."""
     sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
     try:
@@ -48,7 +46,7 @@ def _evidence(lines: list[str], separator: str, tabular: bool, chosen: Sequence[
     if not split:
         # Labels that only start far down must not pass for the ends of plain lines.
         tails = (line.rpartition("\t")[2] for line in lines if "\t" in line.strip())
-        return separator == "\t" and are_classes(to_labels(tails))
+        return separator == "\t" and are_classes(to_labels(islice(tails, SAMPLE_ROWS)))
     even = Counter(map(len, split)).most_common(1)[0][1] / len(rows)
     most = len(split) > len(rows) / 2
     # Prose puts a space after its commas; programs do not.
@@ -72,7 +70,7 @@ def _evidence(lines: list[str], separator: str, tabular: bool, chosen: Sequence[
     return even if regular and even > 0.6 else 0
 
 
-def _rows(path: Path, lines: list[str], separator: str) -> Iterator[list[str]]:
+def _rows(path: Path, lines: Lines, separator: str) -> Iterator[list[str]]:
     failing = _failing_line(lines, separator)
     # Many writers never quote, so a text's own quotes would swallow the lines between them.
     # With tabs, which texts seldom hold, that is likelier than a cell of several lines.
@@ -103,7 +101,7 @@ def _split(line: str, separator: str) -> list[str]:
     return line.split(separator)
 
 
-def _failing_line(lines: list[str], separator: str) -> int | None:
+def _failing_line(lines: Lines, separator: str) -> int | None:
     """Where the first row starts that breaks the rules of quoting."""
     start = 1
     try:

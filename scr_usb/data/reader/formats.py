@@ -3,44 +3,41 @@
 import re
 from collections.abc import Iterator, Sequence
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from scr_usb.data.reader.cells import TEXT_WORDS, keyword
 from scr_usb.data.reader.delimited import delimited_table
+from scr_usb.data.reader.lines import Lines
 from scr_usb.data.reader.records import json_table
 from scr_usb.data.reader.table import Table, find_table, named_table
 from scr_usb.errors import ScrError, first_line
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_BINARY = re.compile(r"\x00|[\x01-\x08]{2}")
 
 
 def open_table(path: Path, chosen: Sequence[str]) -> Table:
     """`chosen` are the column names that the user gave, which help to find the header."""
-    data = path.read_bytes()
-    if data.startswith(b"PK\x03\x04"):
-        return _workbook(path, data, chosen)
-    if data.startswith(b"PAR1"):
-        return _parquet(path, data)
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None or _BINARY.search(str(decoded)):
-        raise ScrError(
-            f"{path}: the file is binary, holds NUL bytes, or is not in UTF-8, UTF-16 or "
-            "Windows-1252. Save it as UTF-8 text or CSV, JSON, xlsx or Parquet."
-        )
-    text = str(decoded).lstrip("\ufeff")
-    if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(text):
-        return json_table(path, text, chosen)
-    return delimited_table(path, text, chosen)
+    with path.open("rb") as file:
+        if not file.seekable():
+            raise ScrError(f"{path} is a pipe, which can be read only once. Save it as a file.")
+        start = file.read(4)
+    if start == b"PK\x03\x04":
+        return _workbook(path, chosen)
+    if start == b"PAR1":
+        return _parquet(path)
+    lines = Lines(path)
+    head = "".join(islice(filter(str.strip, lines.pieces(1000)), 5))
+    if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(head):
+        return json_table(path, lines, chosen)
+    return delimited_table(path, lines, chosen)
 
 
-def _workbook(path: Path, data: bytes, chosen: Sequence[str]) -> Table:
+def _workbook(path: Path, chosen: Sequence[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        book = CalamineWorkbook.from_filelike(BytesIO(path.read_bytes()))
         sheets = {
             sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
@@ -71,15 +68,15 @@ def _workbook(path: Path, data: bytes, chosen: Sequence[str]) -> Table:
     return next(iter(tables.values()), Table([], iter([])))
 
 
-def _parquet(path: Path, data: bytes) -> Table:
-    from pyarrow import ArrowException, BufferReader
+def _parquet(path: Path) -> Table:
+    from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
     def names_then_rows() -> Iterator[Sequence[object]]:
         try:
-            file = ParquetFile(BufferReader(data))
+            file = ParquetFile(path)
             yield file.schema_arrow.names
-            for batch in file.iter_batches():
+            for batch in file.iter_batches(batch_size=4096):
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
         except (ArrowException, OSError) as error:
             raise ScrError(

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from scr_usb.data.reader.lines import Lines
 from scr_usb.data.reader.table import Table, find_table, named_table
 from scr_usb.errors import ScrError
 
@@ -13,24 +15,40 @@ MAX_KEYS = 1000  # each key is a column in every row
 _VALUE_START = re.compile(r"\S")
 
 
-def json_table(path: Path, text: str, chosen: Sequence[str]) -> Table:
+def json_table(path: Path, lines: Lines, chosen: Sequence[str]) -> Table:
     try:
-        values = list(_values(text.replace("\r\n", "\n").replace("\r", "\n")))
-        records = _records(values[0]) if len(values) == 1 else values
-        if not any(isinstance(record, dict) for record in records):
-            rows = (record if isinstance(record, list) else [record] for record in records)
+        records = _source(lines)
+        if not any(isinstance(record, dict) for record in records()):
+            rows = (record if isinstance(record, list) else [record] for record in records())
             return find_table(path, (map(_cell, row) for row in rows), chosen)
-        if not all(isinstance(record, dict | None) for record in records):
-            raise ValueError("objects are mixed with other values")
-        flat = [dict(_fields(record)) for record in records if record]
-        names = list(dict.fromkeys(name for record in flat for name in record))
-        if len(names) > MAX_KEYS:
-            raise ValueError(f"its objects have over {MAX_KEYS:,} different keys")
+        names: dict[str, None] = {}
+        for record in records():
+            if not isinstance(record, dict | None):
+                raise ValueError("objects are mixed with other values")
+            names |= dict.fromkeys(name for name, _ in _fields(record or {}))
+            if len(names) > MAX_KEYS:
+                raise ValueError(f"its objects have over {MAX_KEYS:,} different keys")
     except (ValueError, RecursionError) as error:
         raise ScrError(
             f"{path}: the JSON cannot be read ({error}). Give a list of objects, or one a line."
         ) from error
+    flat = (dict(_fields(record)) for record in records() if record)
     return named_table(path, names, (map(record.get, names) for record in flat))
+
+
+def _source(lines: Lines) -> Callable[[], Iterable[Any]]:
+    """JSON Lines stay on the disk. Any other JSON is read whole."""
+
+    def line_by_line() -> Iterator[Any]:
+        for line in lines:
+            yield from _values(line)
+
+    with suppress(ValueError):
+        if sum(1 for _ in line_by_line()) > 1:
+            return line_by_line
+    values = list(_values("".join(lines)))
+    records = _records(values[0]) if len(values) == 1 else values
+    return lambda: records
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Turns raw rows into a table: no title or empty rows, a name for every column."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from scr_usb.data.reader.header import find_header
 from scr_usb.errors import ScrError
 
 SAMPLE_ROWS = 1000
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 Numbered = tuple[int, list[str]]
 
@@ -38,7 +40,7 @@ def find_table(path: Path, rows: Iterable[Iterable[object]], chosen: Sequence[st
     widths = Counter(len(row) for _, row in body if len(row) > 1)
     usual = max(widths, key=widths.__getitem__, default=1)
     width = len(header) or usual
-    data = ((number, row) for number, row in chain(body, numbered) if row != header)
+    data = ((number, row) for number, row in _without_total(chain(body, numbered)) if row != header)
     return Table(_unique(header or [""] * width), _even(path, data, width, max(usual, width)))
 
 
@@ -58,6 +60,13 @@ def _untitled(sample: list[Numbered]) -> list[Numbered]:
         if sum(map(bool, below)) > 1 and (gap or row[0].startswith("# ")):
             return sample[at + 1 :]
     return sample
+
+
+def _without_total(rows: Iterable[Numbered]) -> Iterator[Numbered]:
+    """A spreadsheet's last row may sum up the others."""
+    for (number, row), below in pairwise(chain(rows, [None])):  # type: ignore[misc]
+        if below or not _TOTAL.fullmatch(next(filter(None, row))):
+            yield number, row
 
 
 def _filled(path: Path, rows: Iterable[Iterable[object]]) -> Iterator[Numbered]:

@@ -11,12 +11,7 @@ from torch import Tensor
 
 from scr_usb import losses
 from scr_usb.nets.tokens import Tokens, join, take
-
-
-def probability(value: str | float) -> float:
-    if not 0 <= float(value) <= 1:
-        raise ValueError("it is a probability, such as 0.98")
-    return float(value)
+from scr_usb.usb.algorithms.arguments import probability
 
 
 def loss_name(name: str) -> str:
@@ -46,8 +41,7 @@ class SCR(AlgorithmBase):
                 weak = self.model(x_ulb_w)
             targets = losses.pseudo_targets(weak["logits"].float().softmax(-1), self.p_cutoff)
             targets = targets._replace(reassembled=targets.reassembled & self.reassemble)
-            # A masked row adds nothing, so a CPU skips it. A GPU would have to stop to ask.
-            rows = slice(None) if y_lb.is_cuda else targets.confident | targets.reassembled
+            rows = losses.rows_to_compute(targets.confident | targets.reassembled)
             both = self.model(join(x_lb, take(x_ulb_s, rows)))
 
         labelled, strong = both["logits"].float().tensor_split([len(y_lb)])

@@ -25,6 +25,8 @@ class AccuracyHook(Hook):
             if isinstance(found, torch.Tensor) and found.shape[-1] == algorithm.net.num_features:
                 loader = algorithm.loader_dict[stream]
                 truth = torch.tensor([loader.dataset.targets[i] for i in loader.rows(algorithm.it)])
+                if truth.min() < 0:  # A user's unlabelled texts have no label to compare with.
+                    continue
                 predicted = algorithm.net(found, only_fc=True).argmax(dim=-1)
                 right = predicted == truth.to(predicted.device, non_blocking=True)
                 algorithm.log_dict[name] = right.float().mean()

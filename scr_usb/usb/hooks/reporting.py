@@ -10,6 +10,7 @@ from scr_usb import progress
 from scr_usb.errors import ScrError, first_line
 
 Point = dict[str, float]
+Watcher = Callable[[Point], None]
 
 
 class ReportingHook(Hook):
@@ -20,7 +21,7 @@ class ReportingHook(Hook):
         job = algorithm.job
         if algorithm.it:
             progress.say(f"Resuming after step {algorithm.it}.")
-        self._trackers = []
+        self._trackers = [job.watch] if job.watch else []
         if job.config.use_tensorboard:
             self._trackers.append(self._tensorboard(job, algorithm.it))
         if job.config.use_wandb:
@@ -40,7 +41,7 @@ class ReportingHook(Hook):
         self._advance(1)
         algorithm.curve.start_clock()
 
-    def _tensorboard(self, job: Any, step: int) -> Callable[[Point], None]:
+    def _tensorboard(self, job: Any, step: int) -> Watcher:
         from torch.utils.tensorboard import SummaryWriter
 
         writer = SummaryWriter(job.folder.tensorboard, purge_step=step + 1)
@@ -52,7 +53,7 @@ class ReportingHook(Hook):
 
         return track
 
-    def _wandb(self, job: Any) -> Callable[[Point], None]:
+    def _wandb(self, job: Any) -> Watcher:
         import wandb
 
         try:

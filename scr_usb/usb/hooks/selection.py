@@ -20,7 +20,10 @@ class SelectionHook(Hook):
         algorithm.curve.points[-1] |= (logged := algorithm.evaluate())
         scores = {name.removeprefix("eval/"): value for name, value in logged.items()}
         require_finite(scores["loss"], step)
-        if scores[config.select_by] > self.best_scores.get(config.select_by, -1):
+        # An average only gets better, and choosing among its versions would be choosing noise.
+        if config.average_last or scores[config.select_by] > self.best_scores.get(
+            config.select_by, -1
+        ):
             self.best_step, self.best_scores, self.evaluations_without_gain = step, scores, 0
         else:
             self.evaluations_without_gain += 1

@@ -1,0 +1,80 @@
+"""Texts a second: `scr-usb predict` beside `transformers.pipeline`, and its memory on more rows.
+
+python -m benchmarks.predict MODEL FILE [--count 1000] [--memory]
+"""
+
+import argparse
+import csv
+import itertools
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from transformers import pipeline
+
+from benchmarks import common
+from scr_usb.data.reader import open_texts, read_texts
+from scr_usb.inference import label_file
+from scr_usb.inference.predictor import Predictor
+from scr_usb.run_folder import model_folder
+
+BATCH_SIZES = (1, 8, 32, 128)
+TO_CHOOSE_A_BATCH_SIZE = 128
+
+
+def plain(model: Path, texts: list[str]) -> tuple[float, list[str], int]:
+    classify = pipeline("text-classification", str(model), truncation=True)
+
+    def timed(part: list[str], batch_size: int) -> tuple[float, list[str], int]:
+        started = time.perf_counter()
+        labels = [answer["label"] for answer in classify(part, batch_size=batch_size)]
+        return time.perf_counter() - started, labels, batch_size
+
+    timed(texts[:8], 8)
+    *_, best = min(timed(texts[:TO_CHOOSE_A_BATCH_SIZE], size) for size in BATCH_SIZES)
+    return timed(texts, best)
+
+
+def ours(model: Path, texts: list[str], rows: int) -> tuple[float, list[str], float]:
+    """Reading and writing the files count for us. Loading the model counts for neither."""
+    predictor = Predictor(model)
+    predictor.logits(texts[:8])
+    with TemporaryDirectory() as folder:
+        source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
+        with source.open("w", encoding="utf-8", newline="") as file:
+            cells = ([text] for text in itertools.islice(itertools.cycle(texts), rows))
+            csv.writer(file).writerows(itertools.chain([["text"]], cells))
+        started = time.perf_counter()
+        label_file.write(predictor, open_texts(source, "text"), out, lambda _: None)
+        seconds, peak = time.perf_counter() - started, common.peak_megabytes()
+        return seconds, list(pd.read_csv(out, dtype=str).predicted_label), peak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--memory", action="store_true")
+    given = parser.parse_args()
+    model, texts = model_folder(given.model), list(dict.fromkeys(read_texts(given.file)))
+    if given.memory:
+        small, large = (common.isolated(ours, model, texts, n)[2] for n in (10_000, 100_000))
+        print(
+            f"10,000 rows: {small:.0f} MB; 100,000: {large:.0f} MB; {large / small:.2f}x (target 1.1x)"
+        )
+        return
+    texts = texts[:: max(1, len(texts) // given.count)][: given.count]
+    theirs, expected, batch_size = common.isolated(plain, model, texts)
+    seconds, labels, _ = common.isolated(ours, model, texts, len(texts))
+    agreement = sum(a == b for a, b in zip(labels, expected, strict=True)) / len(texts)
+    print(
+        f"pipeline, batches of {batch_size}: {len(texts) / theirs:.0f} texts a second\n"
+        f"ours: {len(texts) / seconds:.0f}, {theirs / seconds:.1f}x (target 4x); "
+        f"{agreement:.1%} of the labels agree (target 99%)"
+    )
+
+
+if __name__ == "__main__":
+    main()

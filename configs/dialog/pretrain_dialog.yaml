@@ -1,0 +1,9 @@
+# scr-usb pretrain --c configs/dialog/pretrain_dialog.yaml
+# A size that trains on a CPU.
+objective: dialog
+pairs: dialog
+vocabulary_size: 256
+embedding_size: 64
+hidden_size: 256
+epochs: 3
+num_validation: 2000

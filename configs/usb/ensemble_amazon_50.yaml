@@ -1,0 +1,6 @@
+# python train.py --c configs/usb/ensemble_amazon_50.yaml
+algorithm: ensemble
+dataset: amazon
+num_labels: 150  # 50 a class
+net: bert_base_uncased
+strong_aug: back_translation

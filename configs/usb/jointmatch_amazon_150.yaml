@@ -1,0 +1,6 @@
+# python train.py --c configs/usb/jointmatch_amazon_150.yaml
+algorithm: jointmatch
+dataset: amazon
+num_labels: 450  # 150 a class
+net: bert_base_uncased
+strong_aug: back_translation

@@ -1,0 +1,6 @@
+# python train.py --c configs/usb/jointmatch_fsa_100.yaml
+algorithm: jointmatch
+dataset: fsa
+num_labels: 300  # 100 a class
+net: bert_base_uncased
+strong_aug: back_translation

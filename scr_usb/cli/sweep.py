@@ -1,0 +1,51 @@
+"""`scr-usb sweep`."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from scr_usb.cli.options import add_settings, given_settings
+from scr_usb.config import Config
+from scr_usb.sweep import Options
+from scr_usb.sweep.spec import Spec
+
+
+def run(parser: ArgumentParser, argv: list[str]) -> None:
+    parser.add_argument("file", type=Path, help="a sweep file, such as tuning/table1.yaml")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the runs")
+    parser.add_argument("--seeds", type=int, nargs="+", metavar="N", help="in place of the file's")
+    parser.add_argument(
+        "--only",
+        type=key_and_values,
+        action="append",
+        default=[],
+        metavar="KEY=A,B",
+        help="run only the trials with one of these values",
+    )
+    parser.add_argument("--list", action="store_true", help="list the trials and run none")
+    parser.add_argument("--address", help="join this Ray cluster, and start none")
+    parser.add_argument("--cpus", type=int, metavar="N", help="cores for each trial")
+    parser.add_argument("--gpus", type=float, metavar="SHARE", help="of a GPU for each trial [1]")
+    parser.add_argument("--no-models", action="store_true", help="keep the scores alone")
+    add_settings(parser, Config)
+    parser.usage = "%(prog)s FILE --out DIR [options] [--key value ...]"
+    given, rest = parser.parse_known_args(argv)
+    overrides = given_settings(Config, given, rest)
+    spec = Spec.read(given.file)
+    spec = spec.model_copy(update={"seeds": given.seeds or spec.seeds})
+
+    from scr_usb.sweep import driver, plan
+
+    groups = plan.groups(spec, given.out, overrides, dict(given.only))
+    if given.list:
+        for trial in (trial for group in groups for trial in group):
+            print("ended  " if trial.is_over() else "waiting", trial.name)
+        return
+    options = Options(given.out, given.address, given.cpus, given.gpus, not given.no_models)
+    driver.run(groups, spec.search, options)
+    if not spec.search:
+        print(f"For tables and figures: scr-usb report {given.out} --out report")
+
+
+def key_and_values(text: str) -> tuple[str, list[str]]:
+    key, values = text.split("=", 1)
+    return key, values.split(",")

@@ -1,0 +1,114 @@
+"""How much rewriting and training a fit does. The amounts follow the data, never the clock."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+from transformers import AutoTokenizer
+
+from scr_usb import experiment, hub
+from scr_usb.augment.llm.engine import MAX_CHARACTERS
+from scr_usb.augment.llm.strategies import STRATEGIES
+from scr_usb.config import Config
+from scr_usb.data.corpora import Row
+from scr_usb.data.splits import Splits
+from scr_usb.experiment import views
+from scr_usb.fit import rows as user_rows
+from scr_usb.nets.classifier import USB_NETS
+from scr_usb.nets.tokens import Tokenizer
+from scr_usb.usb import registry
+from scr_usb.usb.algorithms.scr_plus import SCRPlus
+
+_DEFAULTS = {
+    "algorithm": "scr_plus",
+    "net": "FacebookAI/roberta-base",
+    "max_length": 256,
+    "num_rewrites": 1,
+    "llm_retries": 0,
+    "select_by": "macro_f1",
+}
+_BEYOND_ENGLISH = {"net": "FacebookAI/xlm-roberta-base", "strong_aug": "noise"}
+"""The default LLM and the filters know English alone."""
+_ENGLISH = re.compile(
+    r"\b(the|and|to|of|it|this|that|with|for|not|but|you|my|very|are|have)\b", re.I
+)
+
+_TOKENS_TO_TRAIN_ON = 650_000
+_CHARACTERS_TO_REWRITE = 100_000
+_CHARACTERS_OF_OVERHEAD = 25
+_PASSES_OVER_THE_LABELS = 3
+_SAMPLE = 500
+
+
+@dataclass(frozen=True)
+class Plan:
+    configs: list[Config]
+    """Labelled-only, and then the algorithm that also reads the pool, if there is one."""
+    splits: Splits
+    to_rewrite: list[str]
+    tokens_a_text: float
+
+
+def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Plan:
+    sample = [row.text for row in _spread(rows.labelled + rows.unlabelled)]
+    defaults = _DEFAULTS | ({} if _is_english(sample) else _BEYOND_ENGLISH)
+    if settings.keys() & {"llm", "llm_server", "rewrites"}:
+        defaults.pop("strong_aug", None)
+    if settings.get("algorithm", "scr_plus") in ("scr_plus", "supervised"):
+        defaults = SCRPlus.defaults | defaults
+    merged = defaults | {"dataset": rows.source} | dict(settings)
+    asked = registry.resolve(merged)
+    splits = user_rows.split(rows, asked.num_validation, asked.seed)
+    merged["num_labels"] = len(splits.labelled)
+
+    tokens = _tokens_a_text(asked, sample)
+    steps = asked.num_train_iter
+    if "num_train_iter" not in settings:
+        # Half of the steps take one batch of texts, and half take three.
+        affordable = _TOKENS_TO_TRAIN_ON / (2 * asked.batch_size * tokens)
+        useful = max(steps, _PASSES_OVER_THE_LABELS * len(splits.labelled) / asked.batch_size)
+        steps = max(2, round(budget * min(useful, affordable)))
+    reads_pool = splits.unlabelled and any("ulb" in key for key in registry.inputs(asked.algorithm))
+    plain = {key: value for key, value in merged.items() if key in Config.model_fields}
+    # As long as the teacher's stage, which also has the labels alone.
+    alone = steps if "num_train_iter" in settings and not reads_pool else max(1, steps // 2)
+    stages = [plain | {"algorithm": "supervised", "num_train_iter": alone, "save_name": "labels"}]
+    if reads_pool:
+        stages.append(merged | {"num_train_iter": steps, "save_name": "labels_and_pool"})
+
+    drawn = steps * asked.batch_size * asked.uratio // 2 + 1
+    splits = replace(splits, unlabelled=splits.unlabelled[:drawn])
+    configs = [experiment.completed(registry.resolve(stage), splits) for stage in stages]
+    return Plan(configs, splits, _to_rewrite(configs[-1], splits, budget), tokens)
+
+
+def _spread(rows: Sequence[Row]) -> Sequence[Row]:
+    return rows[:: len(rows) // _SAMPLE + 1]
+
+
+def _is_english(texts: Sequence[str]) -> bool:
+    """Its commonest words are an eighth of English prose, and still a twentieth of headlines."""
+    joined = " ".join(texts)
+    return len(_ENGLISH.findall(joined)) >= len(joined) / 400
+
+
+def _tokens_a_text(config: Config, texts: Sequence[str]) -> float:
+    if config.net == "char_lstm":
+        return sum(min(len(text), config.max_length) for text in texts) / len(texts)
+    name = USB_NETS.get(config.net, config.net)
+    tokenizer = Tokenizer(hub.load(AutoTokenizer, name, model_max_length=config.max_length))
+    return max(1, sum(map(len, tokenizer.encode_all(texts))) / len(texts))
+
+
+def _to_rewrite(config: Config, splits: Splits, budget: float) -> list[str]:
+    """The labelled texts first, and as many others as the budget allows."""
+    texts = views.texts_to_rewrite(config, splits)
+    if config.strong_aug not in STRATEGIES:
+        return texts
+    labelled = {row.text for row in splits.labelled}
+    texts = sorted((t for t in texts if len(t) <= MAX_CHARACTERS), key=lambda t: t not in labelled)
+    costs = accumulate(len(text) + _CHARACTERS_OF_OVERHEAD for text in texts)
+    room = budget * _CHARACTERS_TO_REWRITE
+    return [text for text, cost in zip(texts, costs, strict=True) if cost <= room]

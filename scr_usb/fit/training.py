@@ -1,0 +1,138 @@
+"""The steps of a fit: rewrite, train with and without the pool, keep the better model."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from scr_usb import __version__, experiment, files, hardware, progress
+from scr_usb.config import Config
+from scr_usb.experiment import identity, views
+from scr_usb.fit import card, estimate, verdict
+from scr_usb.fit import plan as planning
+from scr_usb.fit.folder import FORMAT_VERSION, FitFolder
+from scr_usb.fit.plan import Plan
+from scr_usb.fit.rows import Rows
+from scr_usb.inference.predictor import Predictor
+from scr_usb.nets import committee
+from scr_usb.run_folder import RunFolder
+from scr_usb.spreadsheet import as_text
+
+_TO_LABEL_NEXT = 100
+
+
+def run(
+    rows: Rows, folder: FitFolder, settings: Mapping[str, Any], budget: float, overwrite: bool
+) -> dict[str, Any]:
+    plan = planning.make(rows, {**settings, "save_dir": folder.runs}, budget)
+    splits, last = plan.splits, plan.configs[-1]
+    _announce(rows, plan)
+    rewrites = dict.fromkeys(views.texts_to_rewrite(last, splits), ())
+    rewrites |= views.rewrites_of(plan.to_rewrite, last, splits)  # type: ignore[arg-type]
+    runs = [_trained(config, plan, rewrites, overwrite) for config in plan.configs]
+
+    validation = [row.text for row in splits.validation], splits.targets(splits.validation)
+    candidates = [verdict.Candidate.judged(run.model, *validation) for run in runs]
+    kept = verdict.best(candidates)
+    net = committee.load(kept.model)
+    net.divide_logits(kept.temperature)
+    counts = Counter(row.label for row in rows.labelled)
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "source": rows.source,
+        "net": last.net,
+        "kept": plan.configs[candidates.index(kept)].algorithm,
+        "temperature": kept.temperature,
+        "max_length": net.tokenize.longest,
+        "classes": {name: counts[name] for name in splits.classes},
+        "rows": {
+            "train": len(splits.labelled),
+            "validation": len(splits.validation),
+            "unlabelled": len(rows.unlabelled),
+            "unlabelled_used": len(splits.unlabelled) * (len(runs) > 1),
+            "duplicates": rows.duplicates,
+            "conflicting": len(rows.disputed),
+            "truncated": net.tokenize.count_truncated(
+                [r.text for r in rows.labelled + rows.unlabelled]
+            ),
+        },
+        "rewrites": sum(map(len, rewrites.values())),
+        "validation": {
+            c.algorithm: found.scores for c, found in zip(plan.configs, candidates, strict=True)
+        },
+        "verdict": verdict.in_words(candidates),
+    }
+    # Until here, an earlier fit in this folder is still whole.
+    files.remove(folder.summary)
+    with files.atomic(folder.model) as scratch:
+        net.export(scratch, dict(net.named_parameters()))
+        (scratch / "README.md").write_text(card.markdown(summary), encoding="utf-8")
+    _write_label_next(folder, [row.text for row in splits.unlabelled])
+    files.write_text(folder.summary, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+    for run in runs:
+        files.remove(run.model)
+    if truncated := summary["rows"]["truncated"]:  # type: ignore[index]
+        progress.say(
+            f"{truncated:,} texts were cut to {summary['max_length']} tokens (--max_length)."
+        )
+    return summary
+
+
+def _announce(rows: Rows, plan: Plan) -> None:
+    splits = plan.splits
+    progress.say(
+        f"{len(rows.labelled):,} labelled texts in {len(splits.classes)} classes, of which "
+        f"{len(splits.validation):,} are held back, and {len(rows.unlabelled):,} unlabelled. "
+        f"{rows.duplicates:,} duplicates were merged; {len(rows.disputed):,} texts had "
+        "conflicting labels."
+    )
+    if len(plan.configs) > 1:
+        progress.say(
+            f"The budget takes {len(splits.unlabelled):,} unlabelled texts and rewrites "
+            f"{len(plan.to_rewrite):,} texts. --budget 2 doubles it."
+        )
+    rewriting, training = estimate.seconds(plan)
+    progress.say(
+        f"Training {plan.configs[-1].net} will take about "
+        f"{math.ceil(((rewriting or 0) + training) / 60)} minutes in all, besides downloads"
+        f"{' and rewriting' if rewriting is None else ''}. After a stop, the same command resumes."
+    )
+
+
+def _trained(config: Config, plan: Plan, rewrites: views.Rewrites, overwrite: bool) -> RunFolder:
+    """A stage that an interrupted fit has finished is not trained again."""
+    folder = RunFolder(config.save_dir / str(config.save_name))
+    finished = folder.result.exists()
+    if (
+        finished
+        and folder.model.exists()
+        and not folder.changes(identity.asked(config, plan.splits))
+    ):
+        return folder
+    own = {text: rewrites[text] for text in views.texts_to_rewrite(config, plan.splits)}
+    experiment.run(config, plan.splits, overwrite or finished, own)
+    files.remove(folder.checkpoint)
+    hardware.return_freed_memory()
+    return folder
+
+
+def _write_label_next(folder: FitFolder, texts: Sequence[str]) -> None:
+    """The texts whose two likeliest classes are closest, with an empty column to fill in."""
+    files.remove(folder.label_next)
+    if not texts:
+        return
+    predictor = Predictor(folder.model)
+    top = predictor.logits(texts).softmax(dim=-1).topk(2)
+    margins = top.values[:, 0] - top.values[:, 1]
+    table = pd.DataFrame(
+        [as_text(texts[row]), "", *(as_text(predictor.classes[c]) for c in top.indices[row])]
+        for row in margins.argsort(stable=True)[:_TO_LABEL_NEXT]
+    )
+    header = ["text", "label", "first_guess", "second_guess"]
+    files.write_text(
+        folder.label_next, table.to_csv(index=False, header=header, lineterminator="\n")
+    )

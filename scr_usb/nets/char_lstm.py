@@ -1,0 +1,97 @@
+"""The character-level LSTM of Shimizu, Kobayashi and Shimizu, as a transformers model."""
+
+from collections import Counter
+from typing import Any
+
+import torch
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
+from torch import Tensor, nn
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+NAME = "char_lstm"
+ADADELTA: dict[str, Any] = {"rho": 0.95, "eps": 1e-6}
+_SPECIAL = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+PADDING, UNKNOWN, START, END = range(4)
+
+
+def tokenizer_for(counts: Counter[str], size: int, max_length: int) -> Any:
+    """The commonest characters. A text is its start token and then its characters."""
+    commonest = sorted(counts, key=lambda character: (-counts[character], character))
+    tokens = [*_SPECIAL.values(), *commonest][:size]
+    backend = Tokenizer(models.WordLevel({t: n for n, t in enumerate(tokens)}, tokens[UNKNOWN]))
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"[\s\S]"), "isolated")
+    backend.post_processor = processors.TemplateProcessing(
+        "<s> $A", special_tokens=[("<s>", START)]
+    )
+    backend.decoder = decoders.Fuse()
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend, model_max_length=max_length, split_special_tokens=True, **_SPECIAL
+    )
+
+
+class CharLstmConfig(PreTrainedConfig):
+    model_type = NAME
+
+    def __init__(
+        self,
+        vocab_size: int = 4000,
+        embedding_size: int = 256,
+        hidden_size: int = 1024,
+        **rest: Any,
+    ) -> None:
+        super().__init__(**rest)
+        self.vocab_size, self.embedding_size, self.hidden_size = (
+            vocab_size,
+            embedding_size,
+            hidden_size,
+        )
+
+
+class _Base(PreTrainedModel):
+    config_class = CharLstmConfig
+    base_model_prefix = "encoder"
+
+
+class CharLstm(_Base):
+    """Padding follows the text, so it changes no state that is read, and needs no slow packing."""
+
+    def __init__(self, config: CharLstmConfig) -> None:
+        super().__init__(config)
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.lstm = nn.LSTM(config.embedding_size, config.hidden_size, batch_first=True)
+        # Forget gates start open, or nothing of a tweet's start reaches its end.
+        nn.init.ones_(self.lstm.get_parameter("bias_hh_l0").chunk(4)[1])
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """torch's own initialisation stays: transformers' is too small for an LSTM's inputs."""
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        return self.lstm(self.embeddings(input_ids))[0]
+
+
+class CharLstmForSequenceClassification(_Base):
+    def __init__(self, config: CharLstmConfig) -> None:
+        super().__init__(config)
+        self.encoder = CharLstm(config)
+        self.classifier = nn.Linear(config.hidden_size, config.num_labels)
+        self.post_init()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> Any:
+        rows = torch.arange(len(input_ids), device=input_ids.device)
+        last = self.encoder(input_ids)[rows, attention_mask.sum(dim=1) - 1]
+        return SequenceClassifierOutput(logits=self.classifier(last))
+
+
+AutoConfig.register(NAME, CharLstmConfig)
+AutoModelForSequenceClassification.register(CharLstmConfig, CharLstmForSequenceClassification)

@@ -1,0 +1,59 @@
+"""What each objective makes of a pair: an input and a target."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from scr_usb import emoticons
+from scr_usb.data.reader import open_columns
+from scr_usb.errors import ScrError
+from scr_usb.pretrain.settings import PretrainSettings
+
+
+class Pair(NamedTuple):
+    message: str
+    reply: str
+    reply_emoji: str
+    """Some corpora have moved it out of the reply, into a column of this name."""
+
+
+class Example(NamedTuple):
+    source: str | None
+    target: str
+
+
+def _emoticon(pair: Pair) -> list[Example]:
+    texts = (pair.message, f"{pair.reply} {pair.reply_emoji}")
+    found = ((emoticons.remove(text), mood) for text in texts if (mood := emoticons.mood(text)))
+    return [Example(text, mood) for text, mood in found if text]
+
+
+# The first three predict the very same characters, and differ only in what they are shown first.
+OBJECTIVES: dict[str, Callable[[Pair], list[Example]]] = {
+    "dialog": lambda pair: [Example(pair.message, pair.reply)],
+    "language": lambda pair: [Example(None, pair.reply)],
+    "autoencoder": lambda pair: [Example(pair.reply, pair.reply)],
+    "emoticon": _emoticon,
+}
+
+
+def read_pairs(settings: PretrainSettings) -> Iterator[Pair]:
+    chosen = {"--message_column": settings.message_column, "--reply_column": settings.reply_column}
+    for path in _files(settings):
+        for cells in open_columns(path, chosen, optional=["reply_emoji"]):
+            if (pair := Pair(*cells)).message and pair.reply:
+                yield pair
+
+
+def _files(settings: PretrainSettings) -> list[Path]:
+    found = []
+    for given in settings.pairs:
+        path = given if given.exists() else settings.data_dir / given
+        if not path.exists():
+            raise ScrError(
+                f"{given}: no such file or folder, here or in {settings.data_dir}. Name a file "
+                "of messages and replies with --pairs; docs/dialog.md says where to find some."
+            )
+        inside = (p for p in path.glob("[!.]*") if p.is_file() and p.suffix.lower() != ".md")
+        found += sorted(inside) if path.is_dir() else [path]
+    return found

@@ -1,0 +1,53 @@
+"""The keys of a pretraining config. The defaults are the paper's."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from scr_usb.config import CharLstmSettings
+from scr_usb.data.corpora import default_data_dir
+
+
+class PretrainSettings(CharLstmSettings):
+    objective: Literal["dialog", "language", "autoencoder", "emoticon"] = "dialog"
+    """Predict the reply from its message, from nothing or from itself, or a text's emoticon."""
+    pairs: list[Path] = Field([Path("dialog")], min_length=1)
+    """Files of pairs, or folders of such files, with commas between. Also sought in `data_dir`."""
+    data_dir: Path = Field(default_factory=default_data_dir)
+    """Where `pairs` is looked up if it is not in the working folder."""
+    message_column: str = "message"
+    """By name, or by number from 1."""
+    reply_column: str = "reply"
+    """By name, or by number from 1."""
+    max_examples: int | None = Field(None, ge=1)
+    """Train on a random sample of this size."""
+    num_validation: int = Field(10_000, ge=1)
+    """Examples set aside, with all others that share their message. At most a tenth."""
+    max_length: int = Field(160, ge=8)
+    """Characters a text; the rest is cut."""
+    epochs: int = Field(5, ge=1)
+    """Passes over the examples."""
+    max_steps: int | None = Field(None, ge=1)
+    """Stop sooner than that."""
+    evaluations_an_epoch: int = Field(10, ge=1)
+    """Each also writes the resume checkpoint."""
+    batch_size: int = Field(64, ge=1)
+    """Examples a step."""
+    lr: float = Field(1.0, gt=0)
+    """Adadelta's rate."""
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    """`auto` is bf16 where the hardware has it."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Picks the first weights and the batches."""
+    save_dir: Path = Path("saved_models")
+    """The run folder is `save_dir/save_name`."""
+    save_name: str | None = Field(None, min_length=1)
+    """By default, the objective."""
+
+    @field_validator("pairs", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        if isinstance(value, list) or Path(value or "").exists():
+            return value if isinstance(value, list) else [value]
+        return [part.strip() for part in str(value).split(",")]

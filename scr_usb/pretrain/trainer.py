@@ -1,0 +1,109 @@
+"""The pretraining loop, which keeps the weights with the lowest validation cost."""
+
+import time
+from typing import Any
+
+import numpy as np
+import torch
+
+from scr_usb import checkpoint, hardware, progress
+from scr_usb.errors import ScrError
+from scr_usb.nets import char_lstm
+from scr_usb.nets.tokens import Tokenizer
+from scr_usb.pretrain.models import EncoderDecoder, MoodClassifier
+from scr_usb.pretrain.store import Store
+from scr_usb.run_folder import RunFolder
+
+
+class Trainer:
+    def __init__(self, store: Store) -> None:
+        self.store, settings = store, store.settings
+        self.device = hardware.default_device()
+        self.dtype = hardware.chosen_dtype(settings.precision, self.device)
+        torch.manual_seed(settings.seed)
+        size, longest = settings.vocabulary_size, settings.max_length + 1
+        tokenize = Tokenizer(char_lstm.tokenizer_for(store.characters, size, longest))
+        config = char_lstm.CharLstmConfig(size, settings.embedding_size, settings.hidden_size)
+        kind = MoodClassifier if settings.objective == "emoticon" else EncoderDecoder
+        self.model: Any = kind(config, tokenize).to(self.device)
+        self.optimizer = torch.optim.Adadelta(
+            self.model.parameters(), settings.lr, **char_lstm.ADADELTA
+        )
+        self.points: list[dict[str, float]] = []
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return min(self.points, key=lambda point: point["eval/loss"])
+
+    def _loss(self, rows: np.ndarray) -> tuple[torch.Tensor, int]:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+            return self.model(self.store.read(rows))
+
+    def step(self, rows: np.ndarray) -> tuple[torch.Tensor, int]:
+        loss, count = self._loss(rows)
+        # By example. By character, gradients fall below Adadelta's epsilon and learning crawls.
+        (loss / len(rows)).backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss.detach(), count
+
+    @torch.no_grad()
+    def validation_cost(self) -> float:
+        return _mean([self._loss(rows) for rows in self.store.batches(self.store.validation, 0)])
+
+    def run(self, folder: RunFolder) -> None:
+        settings = self.store.settings
+        an_epoch = -(-len(self.store.train) // settings.batch_size)
+        total = min(settings.epochs * an_epoch, settings.max_steps or 2**62)
+        between = max(1, an_epoch // settings.evaluations_an_epoch)
+        done = self._resume(folder)
+        batches: list[np.ndarray] = []
+        losses, started = [], time.perf_counter()
+        with progress.bar("Pretraining", total, done) as advance:
+            for step in range(done, total):
+                epoch, place = divmod(step, an_epoch)
+                if not place or not batches:
+                    batches = self.store.batches(self.store.train, epoch)
+                losses.append(self.step(batches[place]))
+                advance(1)
+                if (step + 1) % between == 0 or step + 1 == total:
+                    point = {"step": step + 1, "train/loss": _mean(losses)}
+                    point["seconds"] = time.perf_counter() - started
+                    self._record(folder, point | {"eval/loss": self.validation_cost()})
+                    losses, started = [], time.perf_counter()
+        self.model.load_state_dict(checkpoint.load(folder.best_weights(self.best["step"])))
+
+    def _record(self, folder: RunFolder, point: dict[str, Any]) -> None:
+        if not np.isfinite(point["eval/loss"]):
+            raise ScrError(f"Pretraining diverged by step {point['step']}. Lower --lr.")
+        self.points.append(point)
+        weights = {name: weight.clone() for name, weight in self.model.state_dict().items()}
+        # In this order, a kill at any moment leaves a checkpoint and the best weights it names.
+        if self.best is point:
+            checkpoint.save(folder.best_weights(point["step"]), weights)
+        state = {
+            "weights": weights,
+            "optimizer": self.optimizer.state_dict(),
+            "points": self.points,
+        }
+        checkpoint.save(folder.checkpoint, state)
+        folder.drop_best_weights(keep=self.best["step"])
+        folder.write_curve(self.points)
+        progress.say(
+            f"step {point['step']}: loss {point['train/loss']:.3f}, "
+            f"validation {point['eval/loss']:.3f}{' (best)' * (self.best is point)}"
+        )
+
+    def _resume(self, folder: RunFolder) -> int:
+        if not folder.checkpoint.exists():
+            return 0
+        state = checkpoint.load(folder.checkpoint)
+        self.model.load_state_dict(state["weights"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.points = state["points"]
+        progress.say(f"Resuming after step {self.points[-1]['step']}.")
+        return int(self.points[-1]["step"])
+
+
+def _mean(losses: list[tuple[torch.Tensor, int]]) -> float:
+    return float(sum(loss for loss, _ in losses)) / sum(count for _, count in losses)

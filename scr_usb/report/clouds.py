@@ -1,0 +1,72 @@
+"""The paper's Figure 5: word clouds of the unlabelled texts and of their rewrites."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from wordcloud import WordCloud
+
+from scr_usb import config, progress
+from scr_usb.augment import rewrites_file
+from scr_usb.augment.llm.engine import Rewriter
+from scr_usb.config import Config
+from scr_usb.data import splits
+from scr_usb.errors import ScrError
+from scr_usb.report.figures import Picture, panels
+from scr_usb.report.runs import Run
+from scr_usb.report.tables import Table
+
+_VIEWS = {"ee": "EE rewrites", "ce": "CE rewrites", "stored": "Stored rewrites"}
+
+
+def of_each_corpus(tables: Sequence[Table]) -> dict[str, Picture]:
+    """Texts are not in run folders, so this needs the corpus and the cache that the runs used."""
+    pictures = {}
+    for dataset in dict.fromkeys(table.dataset for table in tables):
+        own = [table for table in tables if table.dataset == dataset]
+        runs = {run.settings["strong_aug"]: run for t in own[::-1] for run in t.runs[::-1]}
+        texts: dict[str, list[str]] = {}
+        for view in (view for view in _VIEWS if view in runs):
+            try:
+                originals, rewrites = _texts(runs[view])
+                texts.setdefault("Originals", originals)
+                texts[_VIEWS[view]] = rewrites
+            except (ScrError, OSError) as error:
+                progress.say(f"No word cloud of {dataset}'s {_VIEWS[view]}: {error}")
+        if texts:
+            pictures[f"words_{own[0].slug}"] = _draw(texts)
+    return pictures
+
+
+def _texts(run: Run) -> tuple[list[str], list[str]]:
+    saved = config.read_file(run.folder.config)
+    settings = config.validate(Config, {k: v for k, v in saved.items() if k in Config.model_fields})
+    data = splits.load(settings)
+    texts = list(dict.fromkeys(row.text for row in data.unlabelled))
+    if settings.rewrites:
+        found = list(rewrites_file.read(settings.rewrites, texts).values())
+    elif settings.strong_aug == "stored":
+        found = [list(data.stored_rewrites[text]) for text in texts]
+    else:
+        found = [v.kept for v in Rewriter(str(settings.strong_aug), settings).cached(texts)]
+    if not any(found):
+        raise ScrError("they are not in this machine's cache.")
+    return texts, [rewrite for kept in found for rewrite in kept]
+
+
+def _draw(texts: dict[str, list[str]]) -> Picture:
+    picture = Picture("The commonest words of the unlabelled texts and of their rewrites.")
+    with panels(picture, list(texts)) as axes:
+        for lines, one in zip(texts.values(), axes, strict=True):
+            cloud = WordCloud(
+                width=600,
+                height=500,
+                background_color="white",
+                max_words=100,
+                min_word_length=2,
+                collocations=False,
+                random_state=0,
+            )
+            with suppress(ValueError):  # No words at all.
+                one.imshow(cloud.generate("\n".join(lines)).to_image())
+            one.set_axis_off()
+    return picture

@@ -1,0 +1,88 @@
+"""A sweep file: shared settings, a grid, seeds and, optionally, a search."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from random import Random
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from scr_usb import config
+from scr_usb.errors import ScrError
+
+MAX_TRIALS = 10_000
+Settings = dict[str, Any]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Range(_Part):
+    low: float
+    high: float
+    scale: Literal["linear", "log"] = "linear"
+
+    def draw(self, rng: Random) -> float:
+        if self.scale == "linear":
+            return float(f"{rng.uniform(self.low, self.high):.3g}")
+        if min(self.low, self.high) <= 0:
+            raise ScrError("A range with `scale: log` must lie above 0.")
+        return float(f"{math.exp(rng.uniform(math.log(self.low), math.log(self.high))):.3g}")
+
+
+class Search(_Part):
+    space: dict[str, list[str] | Range]
+    samples: int = Field(12, ge=1)
+    grace_evaluations: int = Field(4, ge=1)
+    """ASHA stops no trial before this many evaluations."""
+    reduction_factor: int = Field(3, ge=2)
+    """One trial in this many goes on at each rung."""
+
+    def draws(self) -> Iterator[Settings]:
+        """The same for each cell of the grid, and for a resumed sweep."""
+        for number in range(self.samples):
+            yield {
+                key: values.draw(rng) if isinstance(values, Range) else rng.choice(values)
+                for key, values in self.space.items()
+                for rng in [Random(f"{key} {number}")]
+            }
+
+
+class Spec(_Part):
+    settings: dict[str, str] = {}
+    """For every trial whose algorithm has the key."""
+    grid: dict[str, list[str] | list[dict[str, str]]] = {}
+    """A key and its values, or any name and mappings that set several keys together."""
+    seeds: list[int] = Field([0], min_length=1)
+    search: Search | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            spec = cls.model_validate(config.read_yaml(path))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ScrError(
+                f"{path}: {problem['msg']} at {'.'.join(map(str, problem['loc'][:3]))}. A sweep "
+                "file has `settings`, `grid`, `seeds` and `search`; see docs/sweeps.md."
+            ) from None
+        samples = spec.search.samples if spec.search else 1
+        size = math.prod(map(len, [spec.seeds, *spec.grid.values()])) * samples
+        if not 0 < size <= MAX_TRIALS or (spec.search and not all(spec.search.space.values())):
+            raise ScrError(
+                f"{path}: a sweep has 1 to {MAX_TRIALS:,} trials, and no empty list. "
+                f"This one has {size:,}. Change its grid or split it."
+            )
+        return spec
+
+    def cells(self) -> Iterator[Settings]:
+        """Seed by seed, so that a sweep that is cut short has whole tables."""
+        axes = [
+            [value if isinstance(value, Mapping) else {key: value} for value in values]
+            for key, values in {"seed": self.seeds, **self.grid}.items()
+        ]
+        for parts in product(*axes):
+            yield config.normalise({key: value for part in parts for key, value in part.items()})

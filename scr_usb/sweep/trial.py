@@ -1,0 +1,111 @@
+"""One run of a sweep, as it travels to a worker and back."""
+
+import json
+import os
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stderr
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from scr_usb import files
+from scr_usb.data.splits import Splits
+from scr_usb.errors import ScrError, first_line
+from scr_usb.run_folder import RunFolder
+
+Report = Callable[[dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: dict[str, Any]
+    splits: Splits
+    identity: dict[str, Any]
+    rewrites: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.settings["save_name"]
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(Path(self.settings["save_dir"]) / self.name)
+
+    def is_over(self) -> bool:
+        """Whether its folder holds a result, or the mark of a search that stopped it."""
+        if not (self.folder.result.exists() or self.folder.stopped.exists()):
+            return False
+        if self.folder.identity.exists() and (changes := self.folder.changes(self.identity)):
+            heading = f"{self.folder.path} holds a finished trial that differs from this one:"
+            raise ScrError("\n".join([heading, *changes, "Choose another --out, or remove it."]))
+        return True
+
+    def evaluations(self) -> list[dict[str, float]]:
+        if self.folder.stopped.exists():
+            return json.loads(self.folder.stopped.read_bytes())
+        return [point for point in self.folder.read_curve() if "eval/loss" in point]
+
+    def mark_stopped(self, evaluations: list[dict[str, float]]) -> None:
+        files.write_text(self.folder.stopped, json.dumps(evaluations))
+        self.tidy(keep_model=False)
+
+    def train(self, threads: int, keep_model: bool, report: Report) -> None:
+        """On the worker. It reports each evaluation, and at last either `error` or `files`."""
+        try:
+            self.folder.path.mkdir(parents=True, exist_ok=True)
+            with (
+                self.folder.log.open("a", buffering=1, encoding="utf-8") as log,
+                redirect_stderr(log),
+            ):
+                try:
+                    self._train(threads, report)
+                except Exception:
+                    traceback.print_exc()
+                    raise
+        except Exception as error:
+            known = isinstance(error, ScrError)
+            report(
+                {"error": str(error) if known else f"{type(error).__name__}: {first_line(error)}"}
+            )
+            return
+        self.tidy(keep_model)
+        report(
+            {"files": [path.read_text("utf-8") if path.exists() else "" for path in self._small()]}
+        )
+
+    def _train(self, threads: int, report: Report) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        import torch
+
+        from scr_usb import experiment
+        from scr_usb.usb import registry
+
+        def watch(point: dict[str, float]) -> None:
+            if "eval/loss" in point:
+                report(point)
+
+        for earlier in self.evaluations():
+            report(earlier)
+        torch.set_num_threads(threads)
+        # A worker that the driver cannot see may have finished just before the sweep was killed.
+        if not self.folder.result.exists():
+            config = registry.resolve(self.settings)
+            experiment.run(config, self.splits, rewrites=self.rewrites, watch=watch)
+
+    def tidy(self, keep_model: bool) -> None:
+        files.remove(self.folder.checkpoint)
+        self.folder.drop_best_weights()
+        if not keep_model:
+            files.remove(self.folder.model)
+
+    def receive(self, contents: Sequence[str]) -> None:
+        """On the driver, whose disk the worker may not share."""
+        if not self.folder.result.exists():
+            for path, content in zip(self._small(), contents, strict=True):
+                if content:
+                    files.write_text(path, content)
+
+    def _small(self) -> list[Path]:
+        folder = self.folder
+        return [folder.identity, folder.config, folder.curve, folder.predictions, folder.result]

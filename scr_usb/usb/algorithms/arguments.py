@@ -1,0 +1,7 @@
+"""Checks of our algorithms' own settings, as the `type` of an `SSL_Argument`."""
+
+
+def probability(value: str | float) -> float:
+    if not 0 <= float(value) <= 1:
+        raise ValueError("it should be between 0 and 1")
+    return float(value)

@@ -1,0 +1,116 @@
+import json
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+import scr_usb
+from scr_usb import report
+from scr_usb.cli import main
+from scr_usb.config import Config
+from scr_usb.errors import ScrError
+from scr_usb.report import runs, tables
+
+ODD = "<b>R&D_50%</b> $x^$|"
+
+
+def write_run(root, algorithm, seed, accuracy, name=None, test_rows="t", **settings):
+    folder = root / (name or f"{algorithm}{seed}{len(settings)}")
+    folder.mkdir(parents=True)
+    identity = Config().model_dump(mode="json") | {"algorithm": algorithm, "seed": seed}
+    identity |= {
+        "protocol": "paper",
+        "strong_aug": "ce" if "scr" in algorithm else "none",
+    } | settings
+    result = identity | {
+        "test": {"accuracy": accuracy, "macro_f1": accuracy - 0.1},
+        "confusion": [[50, 10], [15, 25]],
+        "classes": [ODD, "other"],
+        "labels": {"train": 600, "validation": 300, "test": 100},
+        "unlabelled": 999,
+        "data": {"test": test_rows, "validation": "v", "labelled": seed, "unlabelled": seed},
+    }
+    (folder / "run.json").write_text(json.dumps(identity))
+    (folder / "result.json").write_text(json.dumps(result))
+    (folder / "curve.jsonl").write_text('{"step": 1, "eval/accuracy": 0.5}\n')
+
+
+@pytest.fixture
+def root(tmp_path):
+    for seed, (alone, scr) in enumerate([(0.70, 0.71), (0.72, 0.74), (0.74, 0.77)]):
+        write_run(tmp_path / "runs", "supervised", seed, alone)
+        write_run(tmp_path / "runs", "scr_ce", seed, scr, consistency_loss="ce")
+    return tmp_path / "runs"
+
+
+def test_the_statistics_by_hand(root, tmp_path):
+    write_run(root, "scr_ce", 1, 0.5, "focal", consistency_loss="focal")
+    markdown = report.write(root, tmp_path / "out")
+    # Gains of 1, 2 and 3 points: t(2) is 4.303, and 4.303 / sqrt(3) is 2.48.
+    assert (
+        "| SCR-CE | 3 | 74.00 ± 3.00 | 64.00 ± 3.00 | +2.00 ± 2.48 | +2.00 ± 2.48 | 75.62 / 70.61 |"
+        in markdown
+    )
+    assert (
+        "(consistency_loss focal) | 1 | 50.00 | 40.00 | -22.00 | -22.00 | 74.51 / 68.16" in markdown
+    )
+    assert "| Majority class |  | 60.00 | 37.50 |" in markdown
+    assert "600 training labels in 2 classes, 300 validation labels" in markdown
+    row = pd.read_csv(tmp_path / "out" / "results.csv").set_index("method").loc["SCR-CE"]
+    assert row.accuracy_welch_p == pytest.approx(0.398, abs=0.002)
+
+
+def test_protocols_are_kept_apart_and_other_data_is_refused(root):
+    write_run(root, "supervised", 0, 0.9, "clean", test_rows="other", protocol="clean")
+    found = tables.build(runs.load(root), None)
+    assert [(table.protocol, len(table.runs)) for table in found] == [("clean", 1), ("paper", 6)]
+    write_run(root, "supervised", 3, 0.9, test_rows="other")
+    with pytest.raises(ScrError, match="different test rows"):
+        tables.build(runs.load(root), None)
+
+
+def test_a_copied_run_does_not_count_twice(root):
+    write_run(root, "supervised", 0, 0.7, "copy")
+    with pytest.raises(ScrError, match="would count twice"):
+        tables.build(runs.load(root), None)
+
+
+def test_names_stay_text(tmp_path):
+    write_run(tmp_path / "runs", "supervised", 0, 0.7, dataset=f"={ODD}")
+    markdown = report.write(tmp_path / "runs", tmp_path / "out")
+    assert r"=\<b\>R\&D_50%\</b\> \$x^\$\|" in markdown
+    latex = (tmp_path / "out" / "results.tex").read_text()
+    assert r"\textless{}b\textgreater{}R\&D\_50\%" in latex
+    assert pd.read_csv(tmp_path / "out" / "results.csv").dataset[0] == f"'={ODD}"
+    tags, words, parser = [], [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = words.append
+    parser.feed((tmp_path / "out" / "report.html").read_text())
+    assert ODD in "".join(words)
+    assert not {"b", "script", "link"} & {tag for tag, _ in tags}
+    assert {found["src"][:14] for tag, found in tags if tag == "img"} == {"data:image/png"}
+
+
+def test_only_a_reports_own_files_are_replaced(root, tmp_path):
+    for _ in range(2):
+        report.write(root, tmp_path / "out")
+    (tmp_path / "figures").mkdir()
+    with pytest.raises(ScrError, match="which no report wrote"):
+        report.write(root, tmp_path)
+    with pytest.raises(ScrError, match="no finished run"):
+        report.write(tmp_path / "out", tmp_path / "again")
+
+
+def test_real_runs_with_all_figures_and_as_the_first_release_wrote_them(quick, tmp_path, capsys):
+    scr_usb.train(**quick)
+    arguments = ["report", str(quick["save_dir"]), "--out", str(tmp_path / "out")]
+    assert main(arguments) == 0
+    printed = capsys.readouterr().out
+    kinds = {path.name.split("_")[0] for path in (tmp_path / "out" / "figures").glob("*.png")}
+    assert kinds == {"curves", "confusion", "words"}
+    path = quick["save_dir"] / "run" / "result.json"
+    path.write_text(
+        json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "confusion"})
+    )
+    assert main(arguments) == 0
+    assert capsys.readouterr().out == printed

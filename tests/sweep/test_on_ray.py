@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from tests.tiny import save_easy_corpus
+
+
+@pytest.fixture
+def sweep(quick, tmp_path):
+    """Starts the command in processes that cannot reach another host, and checks for tries."""
+    refused = tmp_path / "refused"
+    guard = {"PYTHONPATH": str(Path(__file__).with_name("offline")), "REFUSED_HOSTS": str(refused)}
+    shared = {key: str(value) for key, value in quick.items() if not key.startswith("save_")}
+
+    def start(**parts):
+        path = tmp_path / "sweep.yaml"
+        path.write_text(yaml.safe_dump({"settings": shared} | parts))
+        command = [sys.executable, "-m", "scr_usb", "sweep", path, "--out", "runs", "--cpus", "1"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=tmp_path, env=os.environ | guard, **pipes)
+
+    yield start
+    assert not refused.exists(), refused.read_text()
+
+
+def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
+    (tmp_path / "empty").mkdir()
+    cells = [{"algorithm": "supervised"}, {"num_train_iter": 400, "patience": 0}, {"net": "empty"}]
+    runs = tmp_path / "runs"
+    with sweep(grid={"cell": cells}) as first:
+        while not (any(runs.glob("sup*/result.json")) and any(runs.glob("scr*/checkpoint.*"))):
+            assert first.poll() is None, first.stdout.read()
+            time.sleep(0.02)
+        daemons = psutil.Process(first.pid).children(recursive=True)
+        listening = [c for p in daemons for c in p.net_connections() if c.status == "LISTEN"]
+        first.kill()
+    assert listening
+    assert {c.laddr.ip.removeprefix("::ffff:") for c in listening} <= {"127.0.0.1", "::1"}
+    _, alive = psutil.wait_procs(daemons, timeout=10)
+    assert not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+    [done] = runs.glob("*/result.json")
+    written = done.stat().st_mtime_ns
+
+    with sweep(grid={"cell": cells}) as second:
+        output = second.communicate()[0]
+    assert second.returncode == 1
+    assert "1 of 3 trials failed" in output
+    assert "Cannot load the model" in output
+    assert done.stat().st_mtime_ns == written
+    [resumed] = runs.glob("scr*/result.json")
+    assert json.loads(resumed.read_text())["steps"] == 400
+    assert "Resuming after step" in resumed.with_name("train.log").read_text()
+    assert not any(runs.glob("*/*.safetensors"))
+
+
+def test_asha_stops_a_poor_trial_even_after_a_resume(sweep, tmp_path):
+    schedule = {"num_train_iter": 120, "num_eval_iter": 30, "num_labels": 300}
+    grid = {"cell": [{"algorithm": "supervised", **schedule, **save_easy_corpus(tmp_path)}]}
+    # The first draw is the good rate, and the second the one that learns nothing.
+    search = {"space": {"lr": ["1e-12", "3e-3"]}, "grace_evaluations": 3, "reduction_factor": 2}
+    for samples in (1, 2):
+        with sweep(grid=grid, search=search | {"samples": samples}) as process:
+            output = process.communicate()[0]
+        assert process.returncode == 0, output
+    runs = tmp_path / "runs"
+    [stopped], [finished] = runs.glob("*/stopped.json"), runs.glob("*/result.json")
+    assert json.loads(stopped.read_text())[-1]["step"] == 90
+    assert "test" not in json.loads(finished.read_text())
+    assert yaml.safe_load(next(runs.glob("best_*.yaml")).read_text())["lr"] == 3e-3

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from scr_usb.errors import ScrError
+from scr_usb.sweep import plan
+from scr_usb.sweep.spec import Spec
+from tests.mock_server import MockServer
+
+TUNING = Path(__file__).parents[2] / "tuning"
+SAMPLE = {"dataset": "sample", "num_labels": "30", "num_validation": "30"}
+
+
+def planned(tmp_path, only=None, overrides=None, **parts):
+    path = tmp_path / "sweep.yaml"
+    path.write_text(yaml.safe_dump({"settings": SAMPLE} | parts))
+    return plan.groups(Spec.read(path), tmp_path, overrides or {}, only or {})
+
+
+def test_a_grid_is_a_product_and_shared_keys_go_where_they_apply(tmp_path):
+    grid = {
+        "lr": ["1e-5", "2e-5"],
+        "method": [{"algorithm": "supervised"}, {"algorithm": "fixmatch"}],
+    }
+    [trials] = planned(tmp_path, grid=grid, seeds=[0, 1], overrides={"p_cutoff": "0.5"})
+    assert len({trial.name for trial in trials}) == 8
+    assert [trial.settings.get("p_cutoff") for trial in trials[:2]] == [None, 0.5]
+    [[one]] = planned(tmp_path, {"algorithm": ["supervised"], "lr": ["2e-05"]}, grid=grid)
+    assert one.name == trials[2].name
+
+
+def test_sweeps_share_a_trial_however_they_spell_it(tmp_path):
+    [[plain]] = planned(tmp_path)
+    [[spelt_out]] = planned(tmp_path, grid={"consistency_loss": ["ce"], "lr": ["0.00001"]})
+    assert plain.name == spelt_out.name
+
+
+def test_a_search_gives_each_method_the_same_draws_and_no_test_rows(tmp_path):
+    search = {"samples": 5, "space": {"lr": {"low": 1e-6, "high": 1e-4, "scale": "log"}}}
+    groups = planned(tmp_path, grid={"algorithm": ["supervised", "scr_ce"]}, search=search)
+    first, second = ([trial.settings["lr"] for trial in group] for group in groups)
+    assert first == second
+    assert len(set(first)) == 5
+    assert all(1e-6 <= rate <= 1e-4 for rate in first)
+    assert not any(trial.splits.test for group in groups for trial in group)
+
+
+def test_each_text_is_rewritten_once_for_all_trials(tmp_path):
+    with MockServer() as server:
+        settings = SAMPLE | {"llm_server": server.url, "num_validation": "500", "llm_retries": "0"}
+        [trials] = planned(tmp_path, settings=settings, seeds=[0, 1])
+        first, second = plan.with_rewrites(trials)
+    assert first.rewrites.keys() == {row.text for row in first.splits.unlabelled}
+    assert first.rewrites.keys() != second.rewrites.keys()
+    assert sorted(call.text for call in server.calls) == sorted({*first.rewrites, *second.rewrites})
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"gird": {}}, "at gird"),
+        ({"grid": {"lr": "1e-5"}}, "at grid.lr"),
+        ({"grid": {"lr": []}}, "no empty list"),
+        ({"grid": {"lr": ["fast"]}}, "lr cannot be 'fast'"),
+        ({"grid": {"save_dir": ["x"]}}, "Leave out save_dir"),
+        ({"overrides": {"p_cutof": "1"}}, "Did you mean 'p_cutoff'"),
+        ({"only": {"algorithm": ["uda"]}}, "No trial matches"),
+        ({"grid": {key: list(range(1, 200)) for key in ("patience", "uratio")}}, "10,000"),
+    ],
+)
+def test_bad_files_name_the_cause(tmp_path, parts, message):
+    with pytest.raises(ScrError, match=message):
+        planned(tmp_path, **parts)
+
+
+@pytest.mark.parametrize("path", sorted(TUNING.glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_shipped_files_plan(path, tmp_path, encoder):
+    spec = Spec.read(path).model_copy(update={"seeds": [0]})
+    pretrained = {"pretrain_path": encoder} if "dialog" in path.stem else {}
+    assert sum(map(len, plan.groups(spec, tmp_path, SAMPLE | pretrained, {}))) > 1
