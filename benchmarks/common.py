@@ -25,6 +25,11 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def print_growth(small: float, large: float) -> None:
+    print(f"{small:.0f} MB, and {large:.0f} MB on ten times the input: {large / small:.2f}x")
+    print("The target is 1.1x.")
+
+
 def rows(kind: str, sentences: range) -> list[corpora.Row]:
     """A corpus, or for `long`, runs of FSA's sentences joined, as many as `sentences` allows."""
     found = corpora.load("fsa" if kind == "long" else kind, corpora.default_data_dir())

@@ -61,9 +61,7 @@ def main() -> None:
     model, texts = model_folder(given.model), list(dict.fromkeys(read_texts(given.file)))
     if given.memory:
         small, large = (common.isolated(ours, model, texts, n)[2] for n in (10_000, 100_000))
-        print(
-            f"10,000 rows: {small:.0f} MB; 100,000: {large:.0f} MB; {large / small:.2f}x (target 1.1x)"
-        )
+        common.print_growth(small, large)
         return
     texts = texts[:: max(1, len(texts) // given.count)][: given.count]
     theirs, expected, batch_size = common.isolated(plain, model, texts)

@@ -77,16 +77,12 @@ def main() -> None:
         small, large = (
             common.isolated(measure, settings, True, given.steps, n)[1] for n in (1, 10)
         )
-        print(
-            f"The pairs: {small:.0f} MB; ten times: {large:.0f} MB; {large / small:.2f}x (target 1.1x)"
-        )
+        common.print_growth(small, large)
         return
     plain, ours = (
         common.isolated(measure, settings, fast, given.steps, 1)[0] for fast in (False, True)
     )
-    print(
-        f"Characters a second: plain {plain:,.0f}, ours {ours:,.0f}, {ours / plain:.1f}x (target 2x)"
-    )
+    print(f"Characters/s: plain {plain:,.0f}, ours {ours:,.0f}, {ours / plain:.1f}x (target 2x)")
 
 
 if __name__ == "__main__":

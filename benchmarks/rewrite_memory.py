@@ -12,8 +12,6 @@ from tempfile import TemporaryDirectory
 from benchmarks import common
 from scr_usb import cli
 
-TARGET = 1.1
-
 
 def peak(count: int, llm: str) -> float:
     words = [word for row in common.rows("amazon", range(0)) for word in row.text.split()]
@@ -31,8 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     llm = parser.parse_args().llm
-    small, large = (common.isolated(peak, count, llm) for count in (5_000, 50_000))
-    print(f"{small:.0f} MB, then {large:.0f} MB: {large / small:.2f}x (target {TARGET}x at most)")
+    common.print_growth(*(common.isolated(peak, count, llm) for count in (5_000, 50_000)))
 
 
 if __name__ == "__main__":

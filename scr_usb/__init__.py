@@ -27,7 +27,10 @@ def __getattr__(name: str) -> Any:
 
 
 def register() -> None:
-    """Enter `scr_ce`, `scr_ee` and our other algorithms in semilearn's `ALGORITHMS`."""
+    """Enter `scr_ce`, `scr_ee` and our other algorithms in semilearn's `ALGORITHMS`.
+
+    Also teach transformers to load a `char_lstm` model.
+    """
     import scr_usb.usb.algorithms  # noqa: F401
 
 

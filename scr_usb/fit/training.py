@@ -17,6 +17,7 @@ from scr_usb.fit.folder import FORMAT_VERSION, FitFolder
 from scr_usb.fit.plan import Plan
 from scr_usb.fit.rows import Rows
 from scr_usb.inference.predictor import Predictor
+from scr_usb.markup import terminal_text
 from scr_usb.nets import committee
 from scr_usb.run_folder import RunFolder
 from scr_usb.spreadsheet import as_text
@@ -83,9 +84,10 @@ def run(
 
 
 def _announce(rows: Rows, plan: Plan) -> None:
-    splits = plan.splits
+    splits, counts = plan.splits, Counter(row.label for row in rows.labelled)
+    classes = ", ".join(f"{terminal_text(name)} {counts[name]:,}" for name in splits.classes)
     progress.say(
-        f"{len(rows.labelled):,} labelled texts in {len(splits.classes)} classes, of which "
+        f"{len(rows.labelled):,} labelled texts ({classes}), of which "
         f"{len(splits.validation):,} are held back, and {len(rows.unlabelled):,} unlabelled. "
         f"{rows.duplicates:,} duplicates were merged; {len(rows.disputed):,} texts had "
         "conflicting labels."
@@ -106,15 +108,11 @@ def _announce(rows: Rows, plan: Plan) -> None:
 def _trained(config: Config, plan: Plan, rewrites: views.Rewrites, overwrite: bool) -> RunFolder:
     """A stage that an interrupted fit has finished is not trained again."""
     folder = RunFolder(config.save_dir / str(config.save_name))
-    finished = folder.result.exists()
-    if (
-        finished
-        and folder.model.exists()
-        and not folder.changes(identity.asked(config, plan.splits))
-    ):
+    changed = folder.identity.exists() and bool(folder.changes(identity.asked(config, plan.splits)))
+    if folder.result.exists() and folder.model.exists() and not changed:
         return folder
     own = {text: rewrites[text] for text in views.texts_to_rewrite(config, plan.splits)}
-    experiment.run(config, plan.splits, overwrite or finished, own)
+    experiment.run(config, plan.splits, folder.result.exists() or (overwrite and changed), own)
     files.remove(folder.checkpoint)
     hardware.return_freed_memory()
     return folder

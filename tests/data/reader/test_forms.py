@@ -183,3 +183,13 @@ def test_written_tables_read_back(tmp_path_factory, rows, separator, top, step, 
     path = tmp_path_factory.getbasetemp() / "property.csv"
     path.write_bytes(separated([row[::step] for row in top + rows], separator).encode(encoding))
     assert pairs(path) == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_an_accent_far_down_and_a_total_at_the_end(tmp_path, monkeypatch, encoding):
+    texts = [*["plain words"] * 30, "Total", "très bon café, déjà vu à l’été"]
+    rows = "".join(f"{text};a\n" for text in texts)
+    (tmp_path / "in.csv").write_text(f"text;label\n{rows}Total;32\n", encoding=encoding)
+    for block in range(200, 260, 2):
+        monkeypatch.setattr("scr_usb.data.reader.lines._BLOCK", block)
+        assert read_examples(tmp_path / "in.csv").texts == texts
