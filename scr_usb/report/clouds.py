@@ -61,6 +61,7 @@ def _draw(texts: dict[str, list[str]]) -> Picture:
                 width=600,
                 height=500,
                 background_color="white",
+                colormap="Dark2",
                 max_words=100,
                 min_word_length=2,
                 collocations=False,

@@ -37,7 +37,11 @@ def panels(picture: Picture, titles: Sequence[str], **options: Any) -> Iterator[
     # A dollar sign in a label is not the start of a formula.
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure((3.4 * columns, 3 * rows + 0.3), dpi=120, layout="constrained")
-        axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+        axes = list(
+            figure.subplots(
+                rows, columns, squeeze=False, gridspec_kw={"wspace": 0.06}, **options
+            ).flat
+        )
         for spare in axes[len(titles) :]:
             spare.remove()
         for one, title in zip(axes, titles, strict=False):
@@ -66,6 +70,7 @@ def curves(table: Table) -> Picture:
                     by_step.index, by_step["min"], by_step["max"], fc=colour, alpha=0.2
                 )
             one.set(xlabel="Step")
+            one.locator_params(axis="x", nbins=5)
             one.grid(alpha=0.3)
         axes[0].set(ylabel="Accuracy (%)")
         axes[0].figure.legend(lines.values(), lines, loc="outside lower center", ncols=3)

@@ -32,7 +32,8 @@ def sweep(quick, tmp_path):
 
 def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
     (tmp_path / "empty").mkdir()
-    cells = [{"algorithm": "supervised"}, {"num_train_iter": 400, "patience": 0}, {"net": "empty"}]
+    long = {"num_train_iter": 400, "num_eval_iter": 40, "patience": 0}
+    cells = [{"algorithm": "supervised"}, long, {"net": "empty"}]
     runs = tmp_path / "runs"
     with sweep(grid={"cell": cells}) as first:
         while not (any(runs.glob("sup*/result.json")) and any(runs.glob("scr*/checkpoint.*"))):

@@ -15,7 +15,7 @@ from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
 
-CACHE_BYTES = 4 * 2**30
+CACHE_BYTES = 3 * 2**30
 """What a batch's keys and values may take."""
 MAX_ROWS = 256
 
