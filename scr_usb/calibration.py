@@ -1,26 +1,35 @@
 """Making a classifier's probabilities mean what they say."""
 
-import math
-
+import numpy as np
 import torch
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-_WIDEST = math.log(20)
+_WIDEST = 20
+
+
+@torch.enable_grad()
+def weights(votes: Tensor, targets: Tensor, bias: Tensor | float = 0) -> Tensor:
+    """The w that calibrates `votes @ w + bias`, for logits as [rows, classes, classifiers].
+
+    The targets are smoothed as Platt's are, or a few rows without a mistake would ask for infinity.
+    """
+
+    def loss_and_slope(trial: np.ndarray) -> tuple[float, np.ndarray]:
+        weight = torch.tensor(trial, requires_grad=True)
+        logits = votes.double() @ weight + bias
+        loss = cross_entropy(logits, targets, label_smoothing=2 / (len(targets) + 2))
+        return loss.item(), torch.autograd.grad(loss, weight)[0].numpy()
+
+    count = votes.shape[-1]
+    bounds = [(1 / _WIDEST, _WIDEST)] * count
+    return torch.tensor(minimize(loss_and_slope, np.ones(count), jac=True, bounds=bounds).x).float()
 
 
 def temperature(logits: Tensor, targets: Tensor) -> float:
-    """What to divide the logits by (Guo et al. 2017).
-
-    The targets are smoothed as Platt's are, or a few rows without a mistake would ask for zero.
-    """
-
-    def loss(log_temperature: float) -> float:
-        scaled = logits.double() / math.exp(log_temperature)
-        return float(cross_entropy(scaled, targets, label_smoothing=2 / (len(targets) + 2)))
-
-    return math.exp(minimize_scalar(loss, bounds=(-_WIDEST, _WIDEST), method="bounded").x)
+    """What to divide the logits by (Guo et al. 2017)."""
+    return 1 / weights(logits[..., None], targets).item()
 
 
 def class_shares(targets: Tensor, classes: int) -> Tensor:

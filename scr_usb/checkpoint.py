@@ -25,14 +25,8 @@ def save(path: Path, state: Any) -> None:
         "outline": outline,
         "checksum": _checksum(outline, tensors),
     }
-    try:
-        with files.atomic(path) as scratch:
-            save_file(tensors, scratch, metadata)
-    except SafetensorError as error:
-        raise ScrError(
-            f"{path}: cannot write it ({first_line(error)}). The last checkpoint is kept. "
-            "Free some space and run the command again."
-        ) from error
+    with files.atomic(path) as scratch:
+        save_file(tensors, scratch, metadata)
 
 
 def load(path: Path) -> Any:

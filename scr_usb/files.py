@@ -3,14 +3,15 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import platformdirs
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
-from scr_usb.errors import ScrError
+from scr_usb.errors import ScrError, first_line
 
 
 def cache_dir() -> Path:
@@ -22,31 +23,37 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path`, a file or a folder, if the block succeeds."""
     # In a folder of its own, so that the next write clears all that a killed one left.
     workroom = path.with_name(f".{path.name}.partial")
-    remove(workroom)
-    workroom.mkdir(parents=True)
-    scratch = workroom / path.name
-    try:
-        yield scratch
+    with ExitStack() as cleanup, locked(workroom, "Wait, or name another place.", shown=path):
+        cleanup.callback(shutil.rmtree, workroom, ignore_errors=True)
+        scratch, earlier = workroom / "new" / path.name, workroom / "old"
+        for leftover in (scratch.parent, earlier):
+            remove(leftover)
+        scratch.parent.mkdir()
+        try:
+            yield scratch
+        except SafetensorError as error:
+            raise ScrError(
+                f"{path}: cannot write it ({first_line(error)}). Earlier work is kept. "
+                "Free some space and run the command again."
+            ) from error
         for written in filter(Path.is_file, [scratch, *scratch.rglob("*")]):
             # safetensors makes files that only their owner can read, and so cannot be served.
             written.chmod(workroom.stat().st_mode & 0o666)
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
-        if scratch.is_dir():
-            remove(path)
+        if scratch.is_dir() and path.exists():
+            path.replace(earlier)
         scratch.replace(path)
-    finally:
-        remove(workroom)
 
 
 @contextmanager
-def locked(folder: Path, advice: str) -> Iterator[None]:
+def locked(folder: Path, advice: str, shown: Path | None = None) -> Iterator[None]:
     """Make the folder, and keep other processes of ours out of it."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
-        raise ScrError(f"{folder}: another run is using it. {advice}") from None
+        raise ScrError(f"{shown or folder}: another run is using it. {advice}") from None
     with held:
         yield
 

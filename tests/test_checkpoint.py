@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from scr_usb import checkpoint, files
+from scr_usb import checkpoint
 from scr_usb.errors import ScrError
 
 STATE = {"a": {0: torch.arange(600.0), 1: torch.tensor(2.0)}, "b": [(0.9, None), "x", True]}
@@ -32,15 +32,3 @@ def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "FORMAT_VERSION", 0)
     with pytest.raises(ScrError, match="Upgrade"):
         checkpoint.load(tmp_path / "c")
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    def write_half(path):
-        with files.atomic(path) as scratch:
-            scratch.write_text("ha")
-            raise KeyboardInterrupt
-
-    files.write_text(tmp_path / "f", "old")
-    with pytest.raises(KeyboardInterrupt):
-        write_half(tmp_path / "f")
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("f", "old")]

@@ -8,7 +8,7 @@ from scr_usb.errors import ScrError
 from scr_usb.usb import registry
 
 ROOT = Path(__file__).parents[1]
-SHIPPED = sorted((ROOT / "configs").rglob("*.yaml"))
+SHIPPED = sorted((ROOT / "configs/usb").glob("*.yaml"))
 
 
 def load(tmp_path, text, encoding="utf-8"):

@@ -5,7 +5,7 @@ pairs: dialog
 vocabulary_size: 256
 embedding_size: 64
 hidden_size: 256
-epochs: 3
+epochs: 2
 num_validation: 2000
-max_examples: 20000
+max_examples: 24000
 save_name: emoticon_small

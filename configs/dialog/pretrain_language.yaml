@@ -5,5 +5,5 @@ pairs: dialog
 vocabulary_size: 256
 embedding_size: 64
 hidden_size: 256
-epochs: 3
+epochs: 2
 num_validation: 2000

@@ -12,9 +12,10 @@ from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.fit.plan import Plan
 from scr_usb.nets.classifier import USB_NETS
+from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION
 
 # Measured on a CPU: how much of a bare matrix product's speed each kind of work reaches.
-_TRAINING, _PREDICTING, _REWRITING = 0.55, 0.7, 0.55
+_TRAINING, _PREDICTING, _REWRITING, _SECOND_OPINION = 0.55, 0.7, 0.55, 0.9
 _TOKENS_AS_DEAR_AS_AN_UPDATE = 70
 _CHARACTERS_A_TOKEN = 3.5
 _LEAST_SECONDS_A_STEP = 0.03
@@ -31,7 +32,10 @@ def _operations_a_second() -> float:
 
 def _weights(name: str) -> float:
     """Outside the embeddings, for the usual proportions of a transformer."""
-    shape: Any = hub.load(AutoConfig, USB_NETS.get(name, name)).get_text_config()
+    shape: Any = hub.load(AutoConfig, USB_NETS.get(name, name))
+    if shape.is_encoder_decoder:
+        return 28 * shape.hidden_size**2 * shape.num_hidden_layers
+    shape = shape.get_text_config()
     return 12 * shape.hidden_size**2 * shape.num_hidden_layers
 
 
@@ -41,12 +45,14 @@ def seconds(plan: Plan) -> tuple[float | None, float]:
     weights = 4 * last.hidden_size**2 if last.net == "char_lstm" else _weights(last.net)
     a_token = 2 * weights / speed
     training = 0.0
-    for config, batches in zip(plan.configs, (1, 2), strict=False):
-        tokens = batches * config.batch_size * plan.tokens_a_text + _TOKENS_AS_DEAR_AS_AN_UPDATE
+    for config in plan.configs:
+        tokens = plan.texts_a_step(config) * plan.tokens_a_text + _TOKENS_AS_DEAR_AS_AN_UPDATE
         a_step = max(_LEAST_SECONDS_A_STEP, 3 * a_token * tokens / _TRAINING)
         training += config.num_train_iter * a_step + _SECONDS_TO_LOAD_AND_SAVE
-    predicted = len(plan.configs) * len(plan.splits.unlabelled) + len(plan.to_rewrite)
-    training += predicted * plan.tokens_a_text * a_token / _PREDICTING
+    pool_tokens = len(plan.splits.unlabelled) * plan.tokens_a_text
+    training += len(plan.configs) * pool_tokens * a_token / _PREDICTING
+    if (name := getattr(last, "second_opinion", NO_SECOND_OPINION)) != NO_SECOND_OPINION:
+        training += pool_tokens * 2 * _weights(name) / speed / _SECOND_OPINION
 
     if last.strong_aug not in STRATEGIES:
         return 0, training

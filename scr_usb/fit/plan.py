@@ -19,7 +19,7 @@ from scr_usb.fit import rows as user_rows
 from scr_usb.nets.classifier import USB_NETS
 from scr_usb.nets.tokens import Tokenizer
 from scr_usb.usb import registry
-from scr_usb.usb.algorithms.scr_plus import SCRPlus
+from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION, SCRPlus
 
 _DEFAULTS = {
     "algorithm": "scr_plus",
@@ -29,13 +29,18 @@ _DEFAULTS = {
     "llm_retries": 0,
     "select_by": "macro_f1",
 }
-_BEYOND_ENGLISH = {"net": "FacebookAI/xlm-roberta-base", "strong_aug": "noise"}
-"""The default LLM and the filters know English alone."""
+_BEYOND_ENGLISH = {
+    "net": "FacebookAI/xlm-roberta-base",
+    "strong_aug": "noise",
+    "second_opinion": NO_SECOND_OPINION,
+}
+"""The default LLM, the filters and the second opinion know English alone."""
 _ENGLISH = re.compile(
     r"\b(the|and|to|of|it|this|that|with|for|not|but|you|my|very|are|have)\b", re.I
 )
 
 _TOKENS_TO_TRAIN_ON = 650_000
+_BATCHES_A_STEP = 2.25
 _CHARACTERS_TO_REWRITE = 100_000
 _CHARACTERS_OF_OVERHEAD = 25
 _PASSES_OVER_THE_LABELS = 3
@@ -50,14 +55,21 @@ class Plan:
     to_rewrite: list[str]
     tokens_a_text: float
 
+    def texts_a_step(self, config: Config) -> float:
+        reads_pool = config is not self.configs[0]
+        return config.batch_size + reads_pool * _draws(config, steps=100) / 100
+
 
 def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Plan:
     sample = [row.text for row in _spread(rows.labelled + rows.unlabelled)]
     defaults = _DEFAULTS | ({} if _is_english(sample) else _BEYOND_ENGLISH)
     if settings.keys() & {"llm", "llm_server", "rewrites"}:
         defaults.pop("strong_aug", None)
-    if settings.get("algorithm", "scr_plus") in ("scr_plus", "supervised"):
+    algorithm = settings.get("algorithm", "scr_plus")
+    if algorithm in ("scr_plus", "supervised"):
         defaults = SCRPlus.defaults | defaults
+    if algorithm != "scr_plus":
+        defaults.pop("second_opinion", None)
     merged = defaults | {"dataset": rows.source} | dict(settings)
     asked = registry.resolve(merged)
     splits = user_rows.split(rows, asked.num_validation, asked.seed)
@@ -66,22 +78,25 @@ def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Pl
     tokens = _tokens_a_text(asked, sample)
     steps = asked.num_train_iter
     if "num_train_iter" not in settings:
-        # Half of the steps take one batch of texts, and half take three.
-        affordable = _TOKENS_TO_TRAIN_ON / (2 * asked.batch_size * tokens)
+        affordable = _TOKENS_TO_TRAIN_ON / (_BATCHES_A_STEP * asked.batch_size * tokens)
         useful = max(steps, _PASSES_OVER_THE_LABELS * len(splits.labelled) / asked.batch_size)
         steps = max(2, round(budget * min(useful, affordable)))
     reads_pool = splits.unlabelled and any("ulb" in key for key in registry.inputs(asked.algorithm))
     plain = {key: value for key, value in merged.items() if key in Config.model_fields}
-    # As long as the teacher's stage, which also has the labels alone.
     alone = steps if "num_train_iter" in settings and not reads_pool else max(1, steps // 2)
     stages = [plain | {"algorithm": "supervised", "num_train_iter": alone, "save_name": "labels"}]
     if reads_pool:
         stages.append(merged | {"num_train_iter": steps, "save_name": "labels_and_pool"})
 
-    drawn = steps * asked.batch_size * asked.uratio // 2 + 1
-    splits = replace(splits, unlabelled=splits.unlabelled[:drawn])
+    splits = replace(splits, unlabelled=splits.unlabelled[: _draws(asked, steps) + 1])
     configs = [experiment.completed(registry.resolve(stage), splits) for stage in stages]
     return Plan(configs, splits, _to_rewrite(configs[-1], splits, budget), tokens)
+
+
+def _draws(config: Config, steps: int) -> int:
+    """Of unlabelled texts, which SCR+ does not read while it trains its teacher."""
+    share = 1 - getattr(config, "teacher_share", 0)
+    return round(share * steps * config.batch_size * config.uratio)
 
 
 def _spread(rows: Sequence[Row]) -> Sequence[Row]:

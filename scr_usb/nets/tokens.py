@@ -17,7 +17,8 @@ _TEXTS_A_CALL = 256
 class Tokenizer:
     """Tokenises a text once, however often training draws it."""
 
-    def __init__(self, pretrained: Any) -> None:
+    def __init__(self, pretrained: Any, second_text: str | None = None) -> None:
+        self.second_text = second_text
         self.pretrained, self.longest = pretrained, min(pretrained.model_max_length, 2**30)
         self.encode = lru_cache(maxsize=2**17)(self._encode)
 
@@ -51,7 +52,10 @@ class Tokenizer:
     def _ids(self, texts: Sequence[str], longest: int) -> Iterator[list[int]]:
         for start in range(0, len(texts), _TEXTS_A_CALL):
             part = list(texts[start : start + _TEXTS_A_CALL])
-            yield from self.pretrained(part, truncation=True, max_length=longest)["input_ids"]
+            pairs = [self.second_text] * len(part) if self.second_text else None
+            yield from self.pretrained(part, pairs, truncation=True, max_length=longest)[
+                "input_ids"
+            ]
 
 
 def take(batch: Tokens, rows: Tensor | slice) -> Tokens:

@@ -38,7 +38,7 @@ def test_the_command_line_beats_the_file(quick, tmp_path, capsys):
         ({"strong_aug": "noise"}, "rewrites file unused"),
         ({"weak_aug": "synonyms"}, "Did you mean 'synonym'"),
         ({"load_path": "old.pth"}, "has no effect here"),
-        ({"c": "absent.yaml"}, "no such config file"),
+        ({"c": "absent.yaml"}, "absent.yaml: no such file"),
         ({"save_dir": __file__}, "Check the path"),
     ],
 )

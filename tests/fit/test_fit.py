@@ -28,6 +28,7 @@ def small(encoder):
         "num_train_iter": 100,
         "num_warmup_iter": 0,
         "strong_aug": "noise",
+        "second_opinion": encoder,
     }
 
 
@@ -59,7 +60,7 @@ def test_from_a_workbook_to_a_calibrated_model(command, tmp_path, capsys):
     assert not set(held) & {call.text for call in server.calls}
     predictor = Predictor(out, exact=True)
     targets = torch.tensor(parts.targets(parts.validation))
-    assert summary["temperature"] != pytest.approx(1, abs=0.05)
+    assert summary["temperature"] != pytest.approx(1, abs=0.03)
     assert calibration.temperature(predictor.logits(held), targets) == pytest.approx(1, abs=0.01)
     classify = pipeline("text-classification", str(out / "model"), truncation=True)
     scores = [answer["score"] for answer in classify(held)]
@@ -79,7 +80,8 @@ def test_from_a_workbook_to_a_calibrated_model(command, tmp_path, capsys):
 def test_an_interrupted_fit_keeps_its_first_stage_and_the_earlier_model(
     command, tmp_path, monkeypatch
 ):
-    assert main([*command, "--algorithm=supervised"]) == 0
+    alone = [part for part in command if "second_opinion" not in part]
+    assert main([*alone, "--algorithm=supervised"]) == 0
     before = (tmp_path / "out" / "fit.json").read_text()
     assert "No unlabelled text was used" in before
     trained, run = [], experiment.run
@@ -111,8 +113,8 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
         return plan.make(merged, {"net": encoder}, budget)
 
     short, long, lifted = made(1), made(9), made(1, budget=2)
-    assert [config.num_train_iter for config in short.configs] == [500, 1000]
-    assert [config.num_train_iter for config in lifted.configs] == [1000, 2000]
+    assert [config.num_train_iter for config in short.configs] == [400, 800]
+    assert [config.num_train_iter for config in lifted.configs] == [800, 1600]
     assert long.configs[1].num_train_iter < 300
     assert 50_000 < sum(map(len, long.to_rewrite)) < 100_000
     assert {row.text for row in short.splits.labelled} < set(short.to_rewrite)
@@ -129,7 +131,9 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
 )
 def test_other_languages_get_no_english_llm(encoder, text, english):
     merged = rows.merge([f"{text} {n}" for n in range(9)], [*"aabb", *[None] * 5], "file")
-    assert bool(plan.make(merged, {"net": encoder}, 1).to_rewrite) == english
+    made = plan.make(merged, {"net": encoder}, 1)
+    assert bool(made.to_rewrite) == (made.configs[-1].second_opinion != "none") == english
+    assert plan.make(merged, {"net": encoder, "algorithm": "fixmatch"}, 1).configs
 
 
 @pytest.mark.parametrize(

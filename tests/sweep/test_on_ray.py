@@ -41,12 +41,13 @@ def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
             time.sleep(0.02)
         daemons = psutil.Process(first.pid).children(recursive=True)
         listening = [c for p in daemons for c in p.net_connections() if c.status == "LISTEN"]
-        workers = [process for process in daemons if "Agent" not in process.name()]
+        trials = [process for process in daemons if process.name().startswith("ray::Implicit")]
         first.kill()
     assert listening
+    assert trials
     assert {c.laddr.ip.removeprefix("::ffff:") for c in listening} <= {"127.0.0.1", "::1"}
-    # Ray's two agents take up to a minute to notice, and hold nothing of ours.
-    _, alive = psutil.wait_procs(workers, timeout=10)
+    # Ray's helpers take up to a minute to notice, but only trials hold a run folder.
+    _, alive = psutil.wait_procs(trials, timeout=30)
     assert not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     [done] = runs.glob("*/result.json")
     written = done.stat().st_mtime_ns

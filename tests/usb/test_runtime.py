@@ -29,6 +29,13 @@ def built(monkeypatch):
     return algorithms
 
 
+def choosing(name, quick):
+    """With no model to download."""
+    return (
+        quick | {"algorithm": name} | ({"second_opinion": quick["net"]} if "plus" in name else {})
+    )
+
+
 def pretend_cuda(monkeypatch):
     event = mock.Mock(**{"elapsed_time.return_value": 0.0})
     monkeypatch.setattr(torch.Tensor, "cuda", lambda self, *_: self)
@@ -42,7 +49,7 @@ def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, bui
     monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cpu"))
     if name in registry.NEED_CUDA:
         pretend_cuda(monkeypatch)
-    settings = quick | {"algorithm": name, "ema_m": 0.9 * (name == "meanteacher")}
+    settings = choosing(name, quick) | {"ema_m": 0.9 * (name == "meanteacher")}
     assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
     assert type(built[0]).train_step is ALGORITHMS[name].train_step
 
@@ -90,7 +97,7 @@ def fast_and_plain(settings):
 def test_the_fast_path_trains_to_the_plain_paths_weights(quick, without_dropout, name):
     settings = quick | {"net": without_dropout, "precision": "fp32", "optim": "SGD", "lr": 0.005}
     masked = {"p_cutoff": 0.6} if name in ("fixmatch", "scr_ce") else {}
-    folders = fast_and_plain(settings | masked | {"algorithm": name, "num_train_iter": 4})
+    folders = fast_and_plain(choosing(name, settings) | masked | {"num_train_iter": 4})
     fast, plain = map(last_weights, folders)
     torch.testing.assert_close(fast, plain, atol=1e-5, rtol=0)
     bias = next(w for key, w in fast["masters"].items() if key.endswith("classifier.bias"))

@@ -3,24 +3,44 @@ import torch
 from safetensors.torch import load_file
 
 import scr_usb
-from scr_usb import calibration
 from scr_usb.errors import ScrError
 from scr_usb.usb.hooks.averaging import AveragingHook
 from tests.usb.test_runtime import built  # noqa: F401
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
-def test_the_pool_is_labelled_once_in_the_validation_sets_shares(quick, built):  # noqa: F811
-    scr_usb.train(**quick, algorithm="scr_plus")
-    algorithm = built[0]
-    drawn = {row for step in range(6, 12) for row in algorithm.loader_dict["train_ulb"].rows(step)}
-    labelled = algorithm.soft_labels.sum(dim=1) > 0.99
-    assert set(labelled.nonzero().flatten().tolist()) == drawn
-    shares = calibration.class_shares(torch.tensor(algorithm.dataset_dict["eval"].targets), 3)
-    torch.testing.assert_close(
-        algorithm.soft_labels[labelled].mean(0).cpu(), shares, atol=0.01, rtol=0
-    )
-    before, *_, after = (point["train/unsup_loss"] for point in algorithm.curve.points)
-    assert before == 0 < after
+
+def test_the_better_teacher_labels_the_rows_that_will_be_drawn(quick, built):  # noqa: F811
+    def accuracy(second_opinion):
+        settings = {"num_labels": 150, "num_validation": 90, "teacher_share": 0.5}
+        settings |= {"algorithm": "scr_plus", "second_opinion": second_opinion}
+        scr_usb.train(**quick | settings, overwrite=True)
+        algorithm = built[-1]
+        pool = algorithm.loader_dict["train_ulb"]
+        drawn = sorted({row for step in range(6, 12) for row in pool.rows(step)})
+        soft_labels = algorithm.soft_labels.cpu()
+        assert (soft_labels.sum(dim=1) > 0.99).nonzero().flatten().tolist() == drawn
+        before, *_, after = (point["train/unsup_loss"] for point in algorithm.curve.points)
+        assert before == 0 < after
+        right = soft_labels.argmax(dim=1) == torch.tensor(pool.dataset.targets)
+        return right[drawn].float().mean()
+
+    # The tiny net learns nothing in six steps, and must not drown a teacher that knows better.
+    assert accuracy("none") < 0.55 < accuracy(MINILM)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"second_opinion": "/no/such/model"}, "Cannot load the model '/no/such/model'"),
+        ({"second_opinion": "none", "teacher_share": 0}, "No teacher is left"),
+        ({"second_opinion": "none", "balanced": False, "num_labels": 2}, "text of each class"),
+    ],
+)
+def test_a_missing_teacher_is_an_error_before_any_training(quick, mistake, message):
+    with pytest.raises(ScrError, match=message):
+        scr_usb.train(**quick | mistake, algorithm="scr_plus")
+    assert not any(quick["save_dir"].rglob("*.safetensors"))
 
 
 def test_the_model_is_the_mean_of_the_last_weights(quick, monkeypatch):

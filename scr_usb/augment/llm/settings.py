@@ -39,7 +39,7 @@ class RewriteSettings(BaseModel):
     llm_retries: int = Field(1, ge=0, le=20)
     """How many more rounds ask again for what the filters rejected."""
     llm_int8: bool = True
-    """Let a local LLM or translator compute in int8 on a CPU that has the instructions."""
+    """Let a local LLM, translator or second opinion use int8 on a CPU with the instructions."""
     translator: str = "google/flan-t5-base"
     """For back-translation: a T5 model, or two one-way models as `there,back`."""
     pivot_language: str = "German"

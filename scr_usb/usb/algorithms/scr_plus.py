@@ -1,10 +1,11 @@
-"""SCR+: learn from the labels, label the pool once, and learn from that.
+"""SCR+: learn from the labels, label the pool once with a second opinion, and learn from that.
 
 In SCR the net labels for itself at every step, so its mistakes feed back. Here the pool's soft
-labels are fixed, made from each text and its rewrites together, and scaled to the class shares.
+labels are fixed, and a model that makes other mistakes has a say in them.
 """
 
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -13,14 +14,15 @@ from semilearn.core import AlgorithmBase
 from semilearn.core.utils import ALGORITHMS
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from transformers import AutoConfig
 
-from scr_usb import calibration
-from scr_usb.augment.views import RewriteView
+from scr_usb import calibration, hardware, hub
 from scr_usb.errors import ScrError
+from scr_usb.inference import second_opinion
 from scr_usb.nets.tokens import Tokens, join, take
 from scr_usb.usb.algorithms.arguments import probability
 
-_REWRITES_IN_THE_TEACHERS_VOTE = 0.4
+NO_SECOND_OPINION = "none"
 _SHARPENING = 2
 
 
@@ -29,10 +31,11 @@ class SCRPlus(AlgorithmBase):
     strong_aug = "ce"
     defaults: ClassVar[dict[str, Any]] = {
         "lr": 2e-5,
-        "num_train_iter": 1000,
+        "num_train_iter": 800,
         "num_warmup_iter": 30,
-        "num_eval_iter": 125,
+        "num_eval_iter": 100,
         "average_last": 0.6,
+        "uratio": 2,
         "weak_aug": "none",
     }
 
@@ -42,16 +45,20 @@ class SCRPlus(AlgorithmBase):
         if not hasattr(args, "job"):
             raise ScrError("scr_plus reads the whole pool, so train it with scr_usb.train.")
         super().__init__(args, net_builder, tb_log, logger)
+        if len(set(self.dataset_dict["train_lb"].targets)) < self.num_classes:
+            raise ScrError("scr_plus needs a labelled text of each class. Raise num_labels.")
+        if args.second_opinion != NO_SECOND_OPINION:
+            hub.load(AutoConfig, args.second_opinion)  # A wrong name fails before any training.
         self.stage_starts = [round(args.teacher_share * args.num_train_iter)]
         self.soft_labels = torch.empty(0)
-        labelled, self._shares = (
+        labelled, self._log_shares = (
             calibration.class_shares(
                 torch.tensor(self.dataset_dict[part].targets), self.num_classes
-            )
+            ).log()
             for part in ("train_lb", "eval")
         )
         # The labelled rows may be balanced where the pool is not. This leaves that out of the net.
-        self._adjustment = (labelled / self._shares).log().to(self.device)
+        self._adjustment = (labelled - self._log_shares).to(self.device)
 
     def train_step(
         self,
@@ -62,20 +69,19 @@ class SCRPlus(AlgorithmBase):
         x_ulb_w: Tokens,
         x_ulb_s: Tokens,
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        rewritten = torch.rand(len(y_lb)) < self.args.labelled_rewrite_share
-        labelled = take(join(x_lb, x_lb_s), torch.arange(len(y_lb)) + len(y_lb) * rewritten)
         is_student = self.it >= self.stage_starts[0]
         if is_student and not len(self.soft_labels):
             self.soft_labels = self._label_the_pool().to(self.device)
-        output = self.model(join(labelled, x_ulb_w, x_ulb_s) if is_student else labelled)
+        views = [(x_lb, x_lb_s), (x_ulb_w, x_ulb_s)][: 1 + is_student]
+        output = self.model(join(*(self._partly_rewritten(*pair) for pair in views)))
 
         own, pool = output["logits"].tensor_split([len(y_lb)])
         sup_loss = cross_entropy(own + self._adjustment, y_lb)
         unsup_loss = torch.zeros_like(sup_loss)
         features = {"x_lb": output["feat"][: len(y_lb)]}
         if is_student:
-            unsup_loss = cross_entropy(pool, self.soft_labels[idx_ulb].repeat(2, 1))
-            features["x_ulb_w"] = output["feat"][len(y_lb) :][: len(idx_ulb)]
+            unsup_loss = cross_entropy(pool, self.soft_labels[idx_ulb])
+            features["x_ulb_w"] = output["feat"][len(y_lb) :]
         total_loss = sup_loss + self.lambda_u * unsup_loss
         return self.process_out_dict(loss=total_loss, feat=features), self.process_log_dict(
             sup_loss=sup_loss.detach(),
@@ -83,31 +89,52 @@ class SCRPlus(AlgorithmBase):
             total_loss=total_loss.detach(),
         )
 
+    def _partly_rewritten(self, texts: Tokens, rewrites: Tokens) -> Tokens:
+        size = len(texts["input_ids"])
+        is_rewritten = torch.rand(size) < self.args.rewrite_share
+        return take(join(texts, rewrites), torch.arange(size) + size * is_rewritten)
+
     def _label_the_pool(self) -> Tensor:
         """Only the rows that the remaining steps will draw, so a huge pool costs nothing more."""
         loader, validation = self.loader_dict["train_ulb"], self.dataset_dict["eval"]
         steps = range(self.it, self.num_train_iter)
         rows = sorted({row for step in steps for row in loader.rows(step)})
-        texts = [loader.dataset.texts[row] for row in rows]
-        stored = loader.strong.rewrites if isinstance(loader.strong, RewriteView) else {}
-        rewrites = [stored.get(text, ()) for text in texts]
-
-        logits = self.predict([*validation.texts, *texts, *(r for own in rewrites for r in own)])
-        known, votes, *second_votes = logits.split(
-            [len(validation), len(texts), *map(len, rewrites)]
-        )
-        for vote, second in zip(votes, second_votes, strict=True):
-            if len(second):
-                vote.lerp_(second.mean(dim=0), _REWRITES_IN_THE_TEACHERS_VOTE)
-        votes *= _SHARPENING / calibration.temperature(known, torch.tensor(validation.targets))
+        votes = self._votes([*validation.texts, *(loader.dataset.texts[row] for row in rows)])
+        known, unknown = votes.tensor_split([len(validation)])
+        say = calibration.weights(known, torch.tensor(validation.targets), self._log_shares)
+        logits = unknown @ say + self._log_shares
 
         soft_labels = torch.zeros(len(loader.dataset), self.num_classes)
-        soft_labels[rows] = calibration.with_class_shares(votes, self._shares)
+        # Sharpening alone would favour the common classes.
+        shares = logits.softmax(dim=-1).mean(dim=0)
+        soft_labels[rows] = calibration.with_class_shares(_SHARPENING * logits, shares)
         return soft_labels
+
+    def _votes(self, texts: Sequence[str]) -> Tensor:
+        """[texts, classes, teachers]: logits, as if the classes were equally common."""
+        args, labelled = self.args, self.dataset_dict["train_lb"]
+        votes = [self.predict(texts) - self._log_shares] if self.it else []
+        if args.second_opinion != NO_SECOND_OPINION:
+            reader = second_opinion.Reader(
+                args.second_opinion, args.hypothesis, self.device, args.llm_int8
+            )
+            votes.append(second_opinion.logits(reader, labelled.texts, labelled.targets, texts))
+            del reader
+            hardware.return_freed_memory()
+        if not votes:
+            raise ScrError("No teacher is left. Raise teacher_share, or name a second_opinion.")
+        return torch.stack(votes, dim=-1)
 
     @staticmethod
     def get_argument() -> list[SSL_Argument]:
         return [
-            SSL_Argument("--teacher_share", probability, 0.5, "Of the steps, on labels alone."),
-            SSL_Argument("--labelled_rewrite_share", probability, 0.3, "Of the labelled draws."),
+            SSL_Argument("--teacher_share", probability, 0.375, "Of the steps, on labels alone."),
+            SSL_Argument("--rewrite_share", probability, 0.3, "Of the draws of a text."),
+            SSL_Argument(
+                "--second_opinion",
+                str,
+                "facebook/bart-large-mnli",
+                f"An entailment model that helps to label the pool, or {NO_SECOND_OPINION}.",
+            ),
+            SSL_Argument("--hypothesis", str, "This is good.", "What it is asked of each text."),
         ]

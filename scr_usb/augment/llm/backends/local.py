@@ -7,10 +7,10 @@ from itertools import islice, takewhile
 import torch
 from transformers import AutoModelForCausalLM
 
-from scr_usb import hardware, hub
+from scr_usb import hardware, hub, int8
 from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Reply, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
-from scr_usb.augment.llm.backends.cpu import decoder, int8
+from scr_usb.augment.llm.backends.cpu import decoder
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -42,8 +42,8 @@ class LocalBackend:
             # Less two tokens, with which a text's first characters can merge.
             prefix = common[: max(1, len(common) - 2)]
             self.decoder = decoder.Decoder(model, prefix, self.stop_tokens)
-            if settings.llm_int8 and hardware.cpu_has_int8():
-                int8.quantise(model)
+            if settings.llm_int8:
+                int8.quantise_if_faster(model)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         prompts = self.chat.encode([request.text for request in requests])

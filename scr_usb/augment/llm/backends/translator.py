@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from scr_usb import hardware, hub
+from scr_usb import hardware, hub, int8
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
-from scr_usb.augment.llm.backends.cpu import int8
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.errors import ScrError
@@ -64,8 +63,8 @@ def load(name: str, in_int8: bool) -> Any:
         # On a CPU, the fused kernel is slow for one new token a row.
         attn_implementation="eager" if device.type == "cpu" else None,
     ).to(device)
-    if in_int8 and device.type == "cpu" and hardware.cpu_has_int8():
-        int8.quantise(model)
+    if in_int8:
+        int8.quantise_if_faster(model)
     return model
 
 

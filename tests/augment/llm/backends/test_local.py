@@ -2,11 +2,11 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from scr_usb import hardware
+from scr_usb import hardware, int8
 from scr_usb.augment.llm.backends import local
 from scr_usb.augment.llm.backends.base import NO_REPLY, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
-from scr_usb.augment.llm.backends.cpu import decoder, int8
+from scr_usb.augment.llm.backends.cpu import decoder
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -118,7 +118,7 @@ def test_int8_predicts_what_the_plain_model_predicts():
     tokens = torch.tensor(ChatTokens(name, PROMPT).encode([" ".join(tiny.TEXTS[:6])]))
     with torch.inference_mode():
         plain = model(tokens).logits[0].log_softmax(-1)
-        int8.quantise(model)
+        int8.quantise_if_faster(model)
         fast = model(tokens).logits[0].log_softmax(-1)
     divergence = (plain.exp() * (plain - fast)).sum(-1).mean()
     assert 0 < divergence < 0.05

@@ -1,8 +1,12 @@
 """Linear layers in int8, which a CPU with VNNI multiplies twice as fast as bf16."""
 
+from typing import Any
+
 import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
+
+from scr_usb import hardware
 
 BLOCK = 32
 _ZERO_POINT = 128
@@ -67,8 +71,10 @@ def _peak(rows: Tensor) -> Tensor:
     return rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12)
 
 
-def quantise(model: nn.Module) -> None:
-    """Replace the model's linear layers in place."""
+def quantise_if_faster(model: Any) -> None:
+    """Replace the model's linear layers in place, if it is on such a CPU."""
+    if model.device.type != "cpu" or not hardware.cpu_has_int8():
+        return
     shared = _InputQuantiser()
     for name in [name for name, _ in model.named_modules()]:
         linear = model.get_submodule(name)
