@@ -5,12 +5,14 @@ import math
 import os
 import secrets
 import site
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from scr_usb.errors import ScrError, first_line
 
@@ -38,6 +40,20 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
+
+
+def check_address(address: str) -> None:
+    """Ray itself would try a dead address for many minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        socket.create_connection((parts.hostname, parts.port or 0), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise ScrError(
+            f"Cannot join Ray at {address}: {first_line(error)}. "
+            "Give the HOST:PORT that `ray start --head` printed."
+        ) from error
 
 
 @contextmanager

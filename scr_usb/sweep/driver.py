@@ -37,6 +37,8 @@ def _train(
     search: Search | None,
     options: Options,
 ) -> list[str]:
+    if options.address:
+        cluster.check_address(options.address)
     ready = {trial.name: trial for trial in plan.with_rewrites(waiting)}
     failures = []
     with (

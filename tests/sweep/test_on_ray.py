@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ import psutil
 import pytest
 import yaml
 
+from scr_usb.errors import ScrError
+from scr_usb.sweep import cluster
 from tests.tiny import save_easy_corpus
 
 
@@ -78,3 +81,11 @@ def test_asha_stops_a_poor_trial_even_after_a_resume(sweep, tmp_path):
     assert json.loads(stopped.read_text())[-1]["step"] == 90
     assert "test" not in json.loads(finished.read_text())
     assert yaml.safe_load(next(runs.glob("best_*.yaml")).read_text())["lr"] == 3e-3
+
+
+@pytest.mark.parametrize("form", ["127.0.0.1:{}", "ray://127.0.0.1:{}", "127.0.0.1:port"])
+def test_a_dead_address_is_refused_at_once(form):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(ScrError, match="Cannot join Ray"):
+            cluster.check_address(form.format(unused.getsockname()[1]))

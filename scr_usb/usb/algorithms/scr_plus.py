@@ -35,6 +35,7 @@ class SCRPlus(AlgorithmBase):
         "num_warmup_iter": 30,
         "num_eval_iter": 100,
         "average_last": 0.6,
+        "num_rewrites": 1,
         "uratio": 2,
         "weak_aug": "none",
     }
