@@ -19,6 +19,7 @@ NAME = "char_lstm"
 ADADELTA: dict[str, Any] = {"rho": 0.95, "eps": 1e-6}
 _SPECIAL = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
 PADDING, UNKNOWN, START, END = range(4)
+_CHARACTERS_AT_ONCE = 32
 
 
 def tokenizer_for(counts: Counter[str], size: int, max_length: int) -> Any:
@@ -77,7 +78,13 @@ class CharLstm(_Base):
         return self.embeddings
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        return self.lstm(self.embeddings(input_ids))[0]
+        # oneDNN's workspace for whole texts is too large for the allocator to reuse.
+        span = _CHARACTERS_AT_ONCE if input_ids.is_cpu else input_ids.shape[1]
+        parts, state = [], None
+        for embedded in self.embeddings(input_ids).split(span, dim=1):
+            states, state = self.lstm(embedded, state)
+            parts.append(states)
+        return torch.cat(parts, dim=1)
 
 
 class CharLstmForSequenceClassification(_Base):

@@ -196,3 +196,13 @@ def test_the_shipped_configs_load(path):
         assert config.validate(PretrainSettings, given_settings).pairs == [Path("dialog")]
     else:
         assert registry.resolve(given_settings).optim == "Adadelta"
+
+
+def test_reading_in_parts_is_one_pass_of_the_lstm():
+    torch.manual_seed(0)
+    encoder = char_lstm.CharLstm(char_lstm.CharLstmConfig(20, 8, 16))
+    ids = torch.randint(20, (3, 75))
+    ours, plain = encoder(ids), encoder.lstm(encoder.embeddings(ids))[0]
+    torch.testing.assert_close(ours, plain)
+    slopes = [torch.autograd.grad(s[:, -1].sum(), [*encoder.parameters()]) for s in (ours, plain)]
+    torch.testing.assert_close(*slopes)
