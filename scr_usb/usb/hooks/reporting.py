@@ -37,7 +37,9 @@ class ReportingHook(Hook):
             for track in self._trackers:
                 track(points[-1])
             if algorithm.evaluation_due():
-                progress.say(_line(points[-1], best=algorithm.selection.best_step))
+                # An average is kept for being the last, whatever its score.
+                best = 0 if algorithm.args.average_last else algorithm.selection.best_step
+                progress.say(_line(points[-1], best))
         self._advance(1)
         algorithm.curve.start_clock()
 
