@@ -1,6 +1,7 @@
 """What this machine does quickly."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -48,3 +49,9 @@ def reuse_freed_memory() -> None:
         # Larger blocks stay mapped: on the heap, their varied sizes fragment it without end.
         libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def keep_few_kernels() -> None:
+    """Call before any product. oneDNN keeps a kernel for each batch shape, up to hundreds of MB."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")

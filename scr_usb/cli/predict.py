@@ -28,9 +28,11 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         raise ScrError(f"{given.out}: predictions are CSV or TSV. End the name in .csv or .tsv.")
     table = open_texts(given.file, given.text_column)
 
+    from scr_usb import hardware
     from scr_usb.inference import label_file
     from scr_usb.inference.predictor import Predictor
 
+    hardware.keep_few_kernels()
     predictor = Predictor(model, given.exact)
     with progress.counter("rows labelled") as advance:
         counts = label_file.write(predictor, table, given.out, advance)
