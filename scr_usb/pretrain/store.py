@@ -1,4 +1,4 @@
-"""Examples on the disk, with about 30 bytes of each in memory, and their batches."""
+"""Examples on the disk, with under 100 bytes of each in memory, and their batches."""
 
 import json
 from array import array
