@@ -14,7 +14,7 @@ import pandas as pd
 from transformers import pipeline
 
 from benchmarks import common
-from scr_usb import hardware
+from scr_usb import memory
 from scr_usb.data.reader import open_texts, read_texts
 from scr_usb.inference import label_file
 from scr_usb.inference.predictor import Predictor
@@ -39,7 +39,7 @@ def plain(model: Path, texts: list[str]) -> tuple[float, list[str], int]:
 
 def ours(model: Path, texts: list[str], rows: int) -> tuple[float, list[str], float]:
     """Reading and writing the files count for us. Loading the model counts for neither."""
-    hardware.keep_few_kernels()
+    memory.keep_few_kernels()
     predictor = Predictor(model)
     predictor.logits(texts[:8])
     with TemporaryDirectory() as folder:

@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from benchmarks import common
-from scr_usb import config, hardware
+from scr_usb import config, memory
 from scr_usb.nets import char_lstm
 from scr_usb.pretrain.examples import read_pairs
 from scr_usb.pretrain.settings import PretrainSettings
@@ -52,7 +52,7 @@ def measure(settings: PretrainSettings, fast: bool, steps: int, copies: int) -> 
         step: Callable[[np.ndarray], Any] = trainer.step if fast else plain_step(trainer)
         batches = np.split(store.train[: (WARM_UP + steps) * settings.batch_size], WARM_UP + steps)
         if fast:
-            hardware.reuse_freed_memory()
+            memory.reuse_freed_memory()
             batches = store.batches(store.train, 0)[: WARM_UP + steps]
         for number, rows in enumerate(batches):
             if number == WARM_UP:

@@ -21,11 +21,11 @@ from semilearn.core.utils import ALGORITHMS
 from semilearn.nets.bert.bert import ClassificationBert
 
 from benchmarks import common
-from scr_usb import hardware
+from scr_usb import hardware, hub, memory
 from scr_usb.augment.noise import add_noise
 from scr_usb.augment.synonyms import replace_synonyms
 from scr_usb.data.splits import Splits
-from scr_usb.nets.classifier import USB_NETS, TextClassifier
+from scr_usb.nets.classifier import TextClassifier
 from scr_usb.run_folder import RunFolder
 from scr_usb.usb import registry, runtime
 
@@ -88,7 +88,7 @@ def _now() -> float:
 
 def ours(name: str, texts: str, batch_size: int, steps: int) -> float:
     """Augmenting and tokenising count for us, though not for stock USB, which has workers."""
-    hardware.reuse_freed_memory()
+    memory.reuse_freed_memory()
     with TemporaryDirectory() as folder:
         algorithm = build_ours(name, texts, batch_size, folder)
         with algorithm.cleanup:
@@ -109,7 +109,7 @@ def stock(bf16: bool, texts: str, batch_size: int, steps: int) -> float:
         mock.patch("torch.cuda.Event", return_value=event).start()
 
     def build_net(num_classes: int, **_: Any) -> torch.nn.Module:
-        return ClassificationBert(USB_NETS[args.net], num_classes).to(device)
+        return ClassificationBert(hub.full_name(args.net), num_classes).to(device)
 
     without_data = type("FixMatch", (ALGORITHMS["fixmatch"],), {"set_dataset": lambda self: None})
     algorithm = without_data(args, build_net, logger=mock.Mock())

@@ -11,7 +11,8 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from scr_usb import files
-from scr_usb.errors import ScrError, first_line
+from scr_usb.errors import ScrError, first_line, refuse_newer
+from scr_usb.run_folder import RunFolder
 
 FORMAT_VERSION = 1
 
@@ -29,12 +30,19 @@ def save(path: Path, state: Any) -> None:
         save_file(tensors, scratch, metadata)
 
 
+def save_progress(folder: RunFolder, state: Any, best_step: int, new_best: Any | None) -> None:
+    """In this order, a kill at any moment leaves a checkpoint and the best weights it names."""
+    if new_best is not None:
+        save(folder.best_weights(best_step), new_best)
+    save(folder.checkpoint, state)
+    folder.drop_best_weights(keep=best_step)
+
+
 def load(path: Path) -> Any:
     try:
         with safe_open(path, framework="pt") as file:
             metadata, tensors = file.metadata() or {}, file.get_tensors()
-        if int(metadata.get("format_version", 0)) > FORMAT_VERSION:
-            raise ScrError(f"{path}: a newer scr_usb wrote this checkpoint. Upgrade scr_usb.")
+        refuse_newer(int(metadata.get("format_version", 0)), FORMAT_VERSION, path)
         if metadata.get("checksum") != _checksum(metadata.get("outline", ""), tensors):
             raise ValueError("its checksum is wrong")
     except (SafetensorError, ValueError, FileNotFoundError) as error:

@@ -18,6 +18,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"Unknown {kind} '{name}'. Choose from: {', '.join(choices)}."
 
 
+def refuse_newer(found: int, known: int, place: object) -> None:
+    """For a stored format's version."""
+    if found > known:
+        raise ScrError(f"{place}: a newer scr_usb wrote this. Upgrade scr_usb.")
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, short enough to quote."""
     lines = str(error).strip().splitlines()

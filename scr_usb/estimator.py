@@ -75,8 +75,7 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """As a new folder, which transformers and `scr-usb predict` also read."""
         check_is_fitted(self)
-        if Path(path).exists() and (Path(path).is_file() or any(Path(path).iterdir())):
-            raise ScrError(f"{path} exists. Name a new folder, or remove that one.")
+        files.check_new_folder(Path(path))
         with files.atomic(Path(path)) as scratch:
             shutil.copytree(self._model, scratch)
 

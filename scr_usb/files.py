@@ -1,8 +1,9 @@
 """Where the cache lives, and writes that leave either the whole file or the old one."""
 
+import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -71,9 +72,18 @@ def check_output(out: Path, source: Path, overwrite: bool) -> None:
         raise ScrError(f"{out}: {error.strerror}. Name a place that you can write to.") from error
 
 
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise ScrError(f"{path} exists. Name a new folder, or remove that one.")
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, record: Mapping[str, object]) -> None:
+    write_text(path, json.dumps(dict(record), indent=2, ensure_ascii=False) + "\n")
 
 
 def remove(path: Path) -> None:

@@ -1,16 +1,30 @@
-"""Loading of Hugging Face models and tokenizers, with errors that a user can act on."""
+"""Loading and saving of Hugging Face models and tokenizers, with errors that a user can act on."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
+from transformers.utils import logging
 
 from scr_usb.errors import ScrError, first_line
+
+_USB_NETS = {
+    "bert_base_uncased": "google-bert/bert-base-uncased",
+    "bert_base_cased": "google-bert/bert-base-cased",
+}
+
+
+def full_name(name: str) -> str:
+    return _USB_NETS.get(name, name)
 
 
 def load(auto_class: Any, name: str, **options: Any) -> Any:
     """`from_pretrained`, which never runs code from the model's repository."""
     try:
-        return auto_class.from_pretrained(name, trust_remote_code=False, **options)
+        with _quiet():
+            return auto_class.from_pretrained(full_name(name), trust_remote_code=False, **options)
     except (OSError, ValueError, SafetensorError) as error:
         raise ScrError(
             f"Cannot load the model '{name}': {first_line(error)}. Check the name and the "
@@ -18,6 +32,47 @@ def load(auto_class: Any, name: str, **options: Any) -> Any:
         ) from error
 
 
-def load_weights(auto_class: Any, name: str, **options: Any) -> Any:
-    """As `load`, from safetensors alone: the other format is a pickle."""
-    return load(auto_class, name, use_safetensors=True, **options)
+def load_weights(auto_class: Any, name: str, new_head: bool = False, **options: Any) -> Any:
+    """As `load`, from safetensors alone, since the other format is a pickle.
+
+    transformers would fill in weights that the file lacks with random ones.
+    """
+    model, found = load(
+        auto_class,
+        name,
+        use_safetensors=True,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+        **options,
+    )
+    absent = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
+    needed = f"{model.base_model_prefix}." if new_head else ""
+    # Many encoders come without the pooler, which is part of a head in all but name.
+    if lacking := sorted(key for key in absent if key.startswith(needed) and "pooler" not in key):
+        raise ScrError(
+            f"'{name}' lacks weights that {type(model).__name__} needs, such as {lacking[0]}. "
+            "Name a model that was trained for this use."
+        )
+    return model
+
+
+def save(model_or_tokenizer: Any, folder: Path) -> None:
+    try:
+        with _quiet():
+            model_or_tokenizer.save_pretrained(folder)
+    except Exception as error:
+        # The tokenizers library has no class for a failed write.
+        if type(error) is Exception:
+            raise OSError(str(error)) from error
+        raise
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without transformers' report on each new head, or its bars. Downloads keep theirs."""
+    with ExitStack() as undo:
+        undo.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        earlier = logging.set_tqdm_hook(lambda _, args, __: logging.EmptyTqdm(*args))
+        undo.callback(logging.set_tqdm_hook, earlier)
+        yield

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from scr_usb import files
-from scr_usb.errors import ScrError
+from scr_usb.errors import ScrError, refuse_newer
 
 FORMAT_VERSION = 1
 _WAYS_OUT = "Choose another --save_name, or pass --overwrite to discard that run."
@@ -34,7 +34,7 @@ class RunFolder:
 
     def drop_best_weights(self, keep: int = 0) -> None:
         for path in set(self.path.glob("best-*.safetensors")) - {self.best_weights(keep)}:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
     def write_curve(self, points: Sequence[Mapping[str, float]]) -> None:
         files.write_text(self.curve, "".join(json.dumps(point) + "\n" for point in points))
@@ -82,12 +82,11 @@ class RunFolder:
         if overwrite:
             for path in self._owned():
                 files.remove(path)
-        record = {"format_version": FORMAT_VERSION, **identity}
-        files.write_text(self.identity, json.dumps(record, indent=2) + "\n")
+        files.write_json(self.identity, {"format_version": FORMAT_VERSION, **identity})
         files.write_text(self.config, yaml.safe_dump(dict(config), allow_unicode=True))
 
     def finish(self, result: Mapping[str, Any]) -> None:
-        files.write_text(self.result, json.dumps(result, indent=2, ensure_ascii=False) + "\n")
+        files.write_json(self.result, result)
         self.drop_best_weights()
 
     def _owned(self) -> list[Path]:
@@ -117,6 +116,5 @@ def _read_record(path: Path) -> dict[str, Any]:
         record = dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise ScrError(f"{path} is damaged. Restore it, or move its folder away.") from error
-    if record.get("format_version", 0) > FORMAT_VERSION:
-        raise ScrError(f"{path.parent}: a newer scr_usb began this run. Upgrade scr_usb.")
+    refuse_newer(record.get("format_version", 0), FORMAT_VERSION, path)
     return record

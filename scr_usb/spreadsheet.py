@@ -2,6 +2,7 @@
 
 import re
 
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 

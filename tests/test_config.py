@@ -77,4 +77,4 @@ def test_freematchs_memory_scales_with_the_run():
 def test_the_manual_names_every_key():
     page = (ROOT / "docs" / "configuration.md").read_text()
     named = set(re.findall(r"`(\w+)`", page))
-    assert set(type(registry.resolve({})).model_fields) | config.HOST_KEYS <= named
+    assert set(type(registry.resolve({})).model_fields) | config.reading.HOST_KEYS <= named

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from scr_usb import files
-from scr_usb.errors import ScrError
+from scr_usb.errors import ScrError, refuse_newer
 
 FORMAT_VERSION = 1
 
@@ -58,8 +58,7 @@ def _parse(line: str, place: str) -> _Line:
             f"{place}: {problem['msg']}{field}. "
             'Write each line as {"text": "...", "rewrites": ["..."]}.'
         ) from error
-    if entry.format_version > FORMAT_VERSION:
-        raise ScrError(f"{place}: a newer scr_usb wrote this file. Upgrade scr_usb.")
+    refuse_newer(entry.format_version, FORMAT_VERSION, place)
     return entry
 
 

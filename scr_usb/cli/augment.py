@@ -12,7 +12,7 @@ from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.augment.llm.summary import Summary
-from scr_usb.cli.inspect import add_column_option
+from scr_usb.cli.arguments import add_column_option
 from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.data import corpora
 from scr_usb.data.reader import read_texts

@@ -3,8 +3,7 @@
 import json
 from argparse import ArgumentParser
 
-from scr_usb.cli.inspect import add_column_option
-from scr_usb.cli.predict import add_model_arguments
+from scr_usb.cli.arguments import add_column_option, add_model_and_file
 from scr_usb.data.reader import read_examples
 from scr_usb.data.reader.cells import to_label
 from scr_usb.errors import ScrError
@@ -12,7 +11,7 @@ from scr_usb.run_folder import class_names, model_folder
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:
-    add_model_arguments(parser)
+    add_model_and_file(parser)
     add_column_option(parser, "label")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     given = parser.parse_args(argv)

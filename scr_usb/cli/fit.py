@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from scr_usb import progress
-from scr_usb.cli.inspect import FORMS, add_column_option
+from scr_usb.cli.arguments import FORMS, add_column_option
 from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.config import Config, normalise
 from scr_usb.data.reader import read_examples, read_texts

@@ -5,17 +5,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from scr_usb.cli.arguments import FORMS, add_column_option
 from scr_usb.data.reader import read_examples
-
-FORMS = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or text"
-
-
-def add_column_option(parser: argparse.ArgumentParser, role: str) -> None:
-    parser.add_argument(
-        f"--{role}-column",
-        metavar="COLUMN",
-        help=f"the column of {role}s, by name or by number from 1 (default: found in the file)",
-    )
+from scr_usb.markup import terminal_text
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -48,7 +40,7 @@ def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         "First rows:",
         *(f"  [{label or 'unlabelled'}] {_preview(text)}" for text, label in first),
     ]
-    print("\n".join(lines))
+    print("\n".join(map(terminal_text, lines)))
 
 
 def _preview(text: str) -> str:

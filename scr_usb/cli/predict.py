@@ -4,35 +4,29 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from scr_usb import files, progress
-from scr_usb.cli.inspect import FORMS, add_column_option
+from scr_usb.cli.arguments import add_model_and_file
 from scr_usb.data.reader import open_texts
 from scr_usb.errors import ScrError
 from scr_usb.run_folder import model_folder
-
-
-def add_model_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="the --out of fit, a run folder, or a model")
-    parser.add_argument("file", type=Path, help=FORMS)
-    parser.add_argument("--exact", action="store_true", help="compute in fp32, which is slower")
-    add_column_option(parser, "text")
+from scr_usb.spreadsheet import SEPARATORS
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:
-    add_model_arguments(parser)
+    add_model_and_file(parser)
     parser.add_argument("--out", type=Path, required=True, help="a .csv or .tsv file to write")
     parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
     given = parser.parse_args(argv)
     model = model_folder(given.model)
     files.check_output(given.out, given.file, given.overwrite)
-    if given.out.suffix.lower() not in (".csv", ".tsv"):
+    if given.out.suffix.lower() not in SEPARATORS:
         raise ScrError(f"{given.out}: predictions are CSV or TSV. End the name in .csv or .tsv.")
     table = open_texts(given.file, given.text_column)
 
-    from scr_usb import hardware
+    from scr_usb import memory
     from scr_usb.inference import label_file
     from scr_usb.inference.predictor import Predictor
 
-    hardware.keep_few_kernels()
+    memory.keep_few_kernels()
     predictor = Predictor(model, given.exact)
     with progress.counter("rows labelled") as advance:
         counts = label_file.write(predictor, table, given.out, advance)

@@ -17,10 +17,9 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
     given, rest = parser.parse_known_args(argv)
     if not argv:
         parser.error("name a config, such as --c configs/dialog/pretrain_dialog.yaml")
-    settings = (config.read_yaml(given.c) if given.c else {}) | config.normalise(
-        given_settings(PretrainSettings, given, rest)
-    )
-    result = pretrain(config.normalise(settings), given.overwrite)
+    in_file = config.normalise(config.read_yaml(given.c) if given.c else {})
+    settings = in_file | config.normalise(given_settings(PretrainSettings, given, rest))
+    result = pretrain(settings, given.overwrite)
     for source, reply in result["samples"]:
         print(terminal_text(source or "(no message)"), terminal_text(reply), sep="\n  > ")
     print(f"Validation cost {result['validation']['loss']:.3f} at step {result['best_step']}.")

@@ -1,10 +1,14 @@
 """`scr-usb sweep`."""
 
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from pathlib import Path
 
+from scr_usb import progress
 from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.config import Config
+from scr_usb.errors import ScrError
+from scr_usb.run_folder import RunFolder
 from scr_usb.sweep import Options
 from scr_usb.sweep.spec import Spec
 
@@ -43,7 +47,18 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
     options = Options(given.out, given.address, given.cpus, given.gpus, not given.no_models)
     driver.run(groups, spec.search, options)
     if not spec.search:
-        print(f"For tables and figures: scr-usb report {given.out} --out report")
+        _print_tables(trial.folder for group in groups for trial in group)
+        print(f"For figures, LaTeX and a web page: scr-usb report {given.out} --out report")
+
+
+def _print_tables(folders: Iterable[RunFolder]) -> None:
+    from scr_usb.report import formats, runs, tables
+
+    try:
+        print(formats.markdown(tables.build(runs.of(folders), baseline=None)))
+    except ScrError as error:
+        # A grid may vary the data on purpose, and its trials have still ended well.
+        progress.say(f"No table: {error}")
 
 
 def key_and_values(text: str) -> tuple[str, list[str]]:

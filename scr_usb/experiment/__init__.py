@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from scr_usb import files, hardware, linear, progress
+from scr_usb import files, hardware, linear, memory, progress
 from scr_usb.config import Config
 from scr_usb.data import splits as data
 from scr_usb.data.splits import Splits
@@ -38,7 +38,7 @@ def run(
     `rewrites` are those of `views.texts_to_rewrite`, if the caller has them already. `watch` gets
     each point of the learning curve.
     """
-    hardware.reuse_freed_memory()
+    memory.reuse_freed_memory()
     config = completed(config, splits)
     device, dtype = _hardware(config)
     folder = RunFolder(config.save_dir / str(config.save_name))

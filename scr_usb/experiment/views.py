@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from scr_usb import hardware, progress
+from scr_usb import memory, progress
 from scr_usb.augment import rewrites_file
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.views import STORED, WORD_VIEWS, RewriteView, View, strong_views
@@ -60,7 +60,7 @@ def rewrites_of(texts: Sequence[str], config: Config, splits: Splits) -> Rewrite
             f"The filters rejected every rewrite. `scr-usb augment {config.dataset} "
             f"--strategy {config.strong_aug} --preview 5` shows why; try another model or prompt."
         )
-    hardware.return_freed_memory()
+    memory.return_freed_memory()
     return rewrites
 
 

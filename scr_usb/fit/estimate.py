@@ -11,7 +11,6 @@ from scr_usb import hardware, hub
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.fit.plan import Plan
-from scr_usb.nets.classifier import USB_NETS
 from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION
 
 # Measured on a CPU: how much of a bare matrix product's speed each kind of work reaches.
@@ -32,7 +31,7 @@ def _operations_a_second() -> float:
 
 def _weights(name: str) -> float:
     """Outside the embeddings, for the usual proportions of a transformer."""
-    shape: Any = hub.load(AutoConfig, USB_NETS.get(name, name))
+    shape: Any = hub.load(AutoConfig, name)
     if shape.is_encoder_decoder:
         return 28 * shape.hidden_size**2 * shape.num_hidden_layers
     shape = shape.get_text_config()

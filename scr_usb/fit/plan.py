@@ -16,7 +16,6 @@ from scr_usb.data.corpora import Row
 from scr_usb.data.splits import Splits
 from scr_usb.experiment import views
 from scr_usb.fit import rows as user_rows
-from scr_usb.nets.classifier import USB_NETS
 from scr_usb.nets.tokens import Tokenizer
 from scr_usb.usb import registry
 from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION, SCRPlus
@@ -112,8 +111,7 @@ def _is_english(texts: Sequence[str]) -> bool:
 def _tokens_a_text(config: Config, texts: Sequence[str]) -> float:
     if config.net == "char_lstm":
         return sum(min(len(text), config.max_length) for text in texts) / len(texts)
-    name = USB_NETS.get(config.net, config.net)
-    tokenizer = Tokenizer(hub.load(AutoTokenizer, name, model_max_length=config.max_length))
+    tokenizer = Tokenizer(hub.load(AutoTokenizer, config.net, model_max_length=config.max_length))
     return max(1, sum(map(len, tokenizer.encode_all(texts))) / len(texts))
 
 

@@ -1,28 +1,21 @@
 """The steps of a fit: rewrite, train with and without the pool, keep the better model."""
 
-import json
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
-from scr_usb import __version__, experiment, files, hardware, progress
+from scr_usb import __version__, experiment, files, memory, progress
 from scr_usb.config import Config
 from scr_usb.experiment import identity, views
-from scr_usb.fit import card, estimate, verdict
+from scr_usb.fit import card, estimate, label_next, verdict
 from scr_usb.fit import plan as planning
 from scr_usb.fit.folder import FORMAT_VERSION, FitFolder
 from scr_usb.fit.plan import Plan
 from scr_usb.fit.rows import Rows
-from scr_usb.inference.predictor import Predictor
 from scr_usb.markup import terminal_text
 from scr_usb.nets import committee
 from scr_usb.run_folder import RunFolder
-from scr_usb.spreadsheet import as_text
-
-_TO_LABEL_NEXT = 100
 
 
 def run(
@@ -41,6 +34,7 @@ def run(
     net = committee.load(kept.model)
     net.divide_logits(kept.temperature)
     counts = Counter(row.label for row in rows.labelled)
+    truncated = net.tokenize.count_truncated([r.text for r in rows.labelled + rows.unlabelled])
     summary = {
         "format_version": FORMAT_VERSION,
         "version": __version__,
@@ -57,9 +51,7 @@ def run(
             "unlabelled_used": len(splits.unlabelled) * (len(runs) > 1),
             "duplicates": rows.duplicates,
             "conflicting": len(rows.disputed),
-            "truncated": net.tokenize.count_truncated(
-                [r.text for r in rows.labelled + rows.unlabelled]
-            ),
+            "truncated": truncated,
         },
         "rewrites": sum(map(len, rewrites.values())),
         "validation": {
@@ -72,11 +64,11 @@ def run(
     with files.atomic(folder.model) as scratch:
         net.export(scratch, dict(net.named_parameters()))
         (scratch / "README.md").write_text(card.markdown(summary), encoding="utf-8")
-    _write_label_next(folder, [row.text for row in splits.unlabelled])
-    files.write_text(folder.summary, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+    label_next.write(folder, [row.text for row in splits.unlabelled])
+    files.write_json(folder.summary, summary)
     for run in runs:
         files.remove(run.model)
-    if truncated := summary["rows"]["truncated"]:  # type: ignore[index]
+    if truncated:
         progress.say(
             f"{truncated:,} texts were cut to {summary['max_length']} tokens (--max_length)."
         )
@@ -114,23 +106,5 @@ def _trained(config: Config, plan: Plan, rewrites: views.Rewrites, overwrite: bo
     own = {text: rewrites[text] for text in views.texts_to_rewrite(config, plan.splits)}
     experiment.run(config, plan.splits, folder.result.exists() or (overwrite and changed), own)
     files.remove(folder.checkpoint)
-    hardware.return_freed_memory()
+    memory.return_freed_memory()
     return folder
-
-
-def _write_label_next(folder: FitFolder, texts: Sequence[str]) -> None:
-    """The texts whose two likeliest classes are closest, with an empty column to fill in."""
-    files.remove(folder.label_next)
-    if not texts:
-        return
-    predictor = Predictor(folder.model)
-    top = predictor.logits(texts).softmax(dim=-1).topk(2)
-    margins = top.values[:, 0] - top.values[:, 1]
-    table = pd.DataFrame(
-        [as_text(texts[row]), "", *(as_text(predictor.classes[c]) for c in top.indices[row])]
-        for row in margins.argsort(stable=True)[:_TO_LABEL_NEXT]
-    )
-    header = ["text", "label", "first_guess", "second_guess"]
-    files.write_text(
-        folder.label_next, table.to_csv(index=False, header=header, lineterminator="\n")
-    )

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from scr_usb import files
 from scr_usb.data.reader import TextTable
 from scr_usb.inference.predictor import Predictor
-from scr_usb.spreadsheet import as_text
+from scr_usb.spreadsheet import SEPARATORS, as_text
 
-SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _ROWS_A_PART = 2048
 
 

@@ -20,7 +20,7 @@ _CHECKED = [["Fine"], ["", "Not bad at all!", "Sales fell by 12% in the café. "
 def export(model: Path, out: Path) -> float:
     """Return the largest difference in probability, on batches of other shapes than the traced."""
     if not (find_spec("onnxruntime") and find_spec("onnxscript")):
-        raise ScrError('ONNX export needs an extra: pip install "scr_usb[onnx]"')
+        raise ScrError("ONNX export needs two more packages: pip install onnxruntime onnxscript")
     net = TextClassifier.load(model)
     if any(model.glob("peer-*")) or net.model.config.model_type == "char_lstm":
         raise ScrError(f"{model}: only a single transformer can be exported to ONNX.")

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scr_usb import hardware
+from scr_usb import hardware, memory
 from scr_usb.inference.predict import predict_logits
 from scr_usb.nets import committee
 from scr_usb.run_folder import model_folder
@@ -18,7 +18,7 @@ _BATCH_SIZE = 128
 class Predictor:
     def __init__(self, folder: Path, exact: bool = False) -> None:
         """`exact` keeps to fp32, where bf16 would be several times as fast."""
-        hardware.reuse_freed_memory()
+        memory.reuse_freed_memory()
         device = hardware.default_device()
         self.net = committee.load(model_folder(folder)).to(device)
         self.classes = self.net.classes

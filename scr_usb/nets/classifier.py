@@ -16,11 +16,6 @@ from scr_usb.errors import ScrError
 from scr_usb.nets import char_lstm, packing
 from scr_usb.nets.tokens import Tokenizer, Tokens
 
-USB_NETS = {
-    "bert_base_uncased": "google-bert/bert-base-uncased",
-    "bert_base_cased": "google-bert/bert-base-cased",
-}
-
 
 def _head(classes: Sequence[str]) -> dict[str, Any]:
     return {
@@ -51,15 +46,14 @@ class TextClassifier(nn.Module):
     def for_training(
         cls, net: str, classes: Sequence[str], max_length: int, fast_path: bool
     ) -> "TextClassifier":
-        name = USB_NETS.get(net, net)
         model = hub.load_weights(
             AutoModelForSequenceClassification,
-            name,
+            net,
+            new_head=True,
             dtype=torch.float32,
             **_head(classes),
-            ignore_mismatched_sizes=True,
         )
-        tokenizer = hub.load(AutoTokenizer, name, padding_side="right")
+        tokenizer = hub.load(AutoTokenizer, net, padding_side="right")
         # Without tokenizer files, transformers makes one that reads every word as unknown.
         if len(tokenizer) <= len(tokenizer.all_special_tokens):
             raise ScrError(f"'{net}' has no tokenizer files. Save the tokenizer beside the model.")
@@ -147,5 +141,5 @@ class TextClassifier(nn.Module):
             )
         own = {name.removeprefix("model."): weight for name, weight in weights.items()}
         plain.load_state_dict(self.model.state_dict() | own, assign=True)
-        plain.save_pretrained(folder)
+        hub.save(plain, folder)
         self.tokenize.save(folder)

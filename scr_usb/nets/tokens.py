@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from scr_usb import hub
+
 Tokens = dict[str, Tensor]
 _TEXTS_A_CALL = 256
 
@@ -47,7 +49,7 @@ class Tokenizer:
     def save(self, folder: Path) -> None:
         # tokenizer.json keeps the truncation of the last call, for those who read it directly.
         self.encode_all([""])
-        self.pretrained.save_pretrained(folder)
+        hub.save(self.pretrained, folder)
 
     def _ids(self, texts: Sequence[str], longest: int) -> Iterator[list[int]]:
         for start in range(0, len(texts), _TEXTS_A_CALL):

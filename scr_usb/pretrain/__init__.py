@@ -24,10 +24,10 @@ def pretrain(given: Mapping[str, Any], overwrite: bool = False) -> dict[str, Any
         store = Store(read_pairs(settings), settings, file)
         identity["example_rows"] = store.fingerprint
 
-        from scr_usb import hardware
+        from scr_usb import hub, memory
         from scr_usb.pretrain.trainer import Trainer
 
-        hardware.reuse_freed_memory()
+        memory.reuse_freed_memory()
         trainer = Trainer(store)
         model = trainer.model
         parameters = sum(weight.numel() for weight in model.parameters())
@@ -39,7 +39,7 @@ def pretrain(given: Mapping[str, Any], overwrite: bool = False) -> dict[str, Any
         folder.begin(identity, settings.model_dump(mode="json"), overwrite)
         trainer.run(folder)
         with files.atomic(folder.model) as scratch:
-            model.encoder.save_pretrained(scratch)
+            hub.save(model.encoder, scratch)
             model.tokenize.save(scratch)
         steps = trainer.points[-1]["step"]
         result = {

@@ -78,16 +78,13 @@ class Trainer:
             raise ScrError(f"Pretraining diverged by step {point['step']}. Lower --lr.")
         self.points.append(point)
         weights = {name: weight.clone() for name, weight in self.model.state_dict().items()}
-        # In this order, a kill at any moment leaves a checkpoint and the best weights it names.
-        if self.best is point:
-            checkpoint.save(folder.best_weights(point["step"]), weights)
         state = {
             "weights": weights,
             "optimizer": self.optimizer.state_dict(),
             "points": self.points,
         }
-        checkpoint.save(folder.checkpoint, state)
-        folder.drop_best_weights(keep=self.best["step"])
+        new_best = weights if self.best is point else None
+        checkpoint.save_progress(folder, state, self.best["step"], new_best)
         folder.write_curve(self.points)
         progress.say(
             f"step {point['step']}: loss {point['train/loss']:.3f}, "

@@ -13,7 +13,8 @@ from scipy import stats
 from scr_usb import metrics
 from scr_usb.errors import ScrError, unknown
 from scr_usb.report import paper
-from scr_usb.report.runs import NAMES, Run, method_names
+from scr_usb.report.names import NAMES, method_names
+from scr_usb.report.runs import Run
 
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 

@@ -9,13 +9,11 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
 from semilearn.algorithms.hooks import DistAlignEMAHook
 from semilearn.core import AlgorithmBase
-from semilearn.core.utils import get_cosine_schedule_with_warmup, get_optimizer
 from torch import Tensor
 
 from scr_usb import calibration, checkpoint, metrics
@@ -23,11 +21,10 @@ from scr_usb.augment.views import View
 from scr_usb.config import Config
 from scr_usb.data.splits import Splits
 from scr_usb.inference.predict import predict_logits
-from scr_usb.nets import char_lstm
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.committee import Committee, Net
 from scr_usb.run_folder import RunFolder
-from scr_usb.usb import one_pass, registry
+from scr_usb.usb import one_pass, optimisation, registry
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.averaging import AveragingHook
 from scr_usb.usb.hooks.curve import AccuracyHook, CurveHook
@@ -109,40 +106,14 @@ class TextRuntime(AlgorithmBase):
             self.net = self.model
         self.model.to(self.device)
         self.weights = Weights(self.model, self.net.body_parameters(), self.job.dtype, config.ema_m)
-        # USB's groups, with their rates and decays, but on the masters.
-        stock = get_optimizer(
-            self.model,
-            "AdamW",
-            config.lr,
-            weight_decay=config.weight_decay,
-            layer_decay=config.layer_decay,
-        )
-        master = dict(zip(self.model.parameters(), self.weights.masters.values(), strict=True))
-        groups = [
-            {"params": [master[weight] for weight in group["params"]]}
-            | {key: group[key] for key in ("lr", "weight_decay")}
-            for group in stock.param_groups
-        ]
-        kinds: dict[str, Any] = {
-            "AdamW": partial(torch.optim.AdamW, fused=True),
-            "SGD": partial(
-                torch.optim.SGD, momentum=config.momentum, nesterov=config.momentum > 0, fused=True
-            ),
-            "Adadelta": partial(torch.optim.Adadelta, **char_lstm.ADADELTA),
-        }
-        optimizer = kinds[config.optim](groups)
+        optimizer = optimisation.optimizer(self.model, self.weights, config)
         # An average of the weights would need every row at every step.
         sparse = config.fast_path and self.device.type == "cpu" and not config.ema_m
         if sparse and isinstance(optimizer, torch.optim.AdamW):
             for net in self.model.modules():
                 if isinstance(net, TextClassifier):
                     self.weights.skip_unused_rows(net.model.get_input_embeddings(), optimizer)
-        return optimizer, get_cosine_schedule_with_warmup(
-            optimizer,
-            config.num_train_iter,
-            num_warmup_steps=config.num_warmup_iter,
-            **({"num_cycles": 0} if config.schedule == "constant" else {}),
-        )
+        return optimizer, optimisation.scheduler(optimizer, config)
 
     def set_hooks(self) -> None:
         self.curve, self.selection = CurveHook(), SelectionHook()

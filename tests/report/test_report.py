@@ -114,3 +114,14 @@ def test_real_runs_with_all_figures_and_as_the_first_release_wrote_them(quick, t
     )
     assert main(arguments) == 0
     assert capsys.readouterr().out == printed
+
+
+def test_runs_on_different_rewrites_files_are_different_rows(tmp_path):
+    for name in ("llama", "qwen"):
+        write_run(tmp_path, "scr_ce", 0, 0.7, name=name)
+        (tmp_path / name / "config.yaml").write_text(f"rewrites: data/{name}.jsonl")
+    [table] = tables.build(runs.load(tmp_path), None)
+    assert [row.method for row in table.rows[1:]] == [
+        "SCR-CE (rewrites llama.jsonl)",
+        "SCR-CE (rewrites qwen.jsonl)",
+    ]

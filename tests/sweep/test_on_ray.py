@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -27,7 +28,9 @@ def sweep(quick, tmp_path):
         path.write_text(yaml.safe_dump({"settings": shared} | parts))
         command = [sys.executable, "-m", "scr_usb", "sweep", path, "--out", "runs", "--cpus", "1"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=tmp_path, env=os.environ | guard, **pipes)
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=os.environ | guard, process_group=0, **pipes
+        )
 
     yield start
     assert not refused.exists(), refused.read_text()
@@ -65,6 +68,39 @@ def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
     assert json.loads(resumed.read_text())["steps"] == 400
     assert "Resuming after step" in resumed.with_name("train.log").read_text()
     assert not any(runs.glob("*/*.safetensors"))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
+def test_a_sweep_outlives_ctrl_c_a_full_disk_and_a_second_sweep(sweep, tmp_path):
+    grid, runs = (
+        {"cell": [{"num_train_iter": 200, "num_eval_iter": 20, "patience": 0}]},
+        tmp_path / "runs",
+    )
+    with sweep(grid=grid) as process:
+        while not any(runs.glob("*/checkpoint.*")):
+            assert process.poll() is None, process.stdout.read()
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate()[0]
+    assert process.returncode == 130, output
+    assert "Traceback" not in output
+    [folder] = runs.iterdir()
+
+    (folder / "train.log").unlink()
+    (folder / "train.log").symlink_to("/dev/full")
+    with sweep(grid=grid) as process:
+        assert "No space left" in process.communicate()[0]
+    assert process.returncode == 1
+    assert not (folder / "result.json").exists()
+    (folder / "train.log").unlink()
+
+    with sweep(grid=grid) as one, sweep(grid=grid) as other:
+        outputs = {process.communicate()[0]: process.returncode for process in (one, other)}
+    assert 0 in outputs.values()
+    for output, code in outputs.items():
+        assert ("another run is using it" if code else "| SCR-CE | 1 |") in output
+    assert json.loads((folder / "result.json").read_text())["steps"] == 200
+    assert (folder / "train.log").read_text().count("Resuming after step") == 1
 
 
 def test_asha_stops_a_poor_trial_even_after_a_resume(sweep, tmp_path):

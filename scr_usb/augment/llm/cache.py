@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 
 from scr_usb import files
 from scr_usb.augment.llm.backends.base import Reply
-from scr_usb.errors import ScrError
+from scr_usb.errors import ScrError, refuse_newer
 
 FORMAT_VERSION = 1
 _TABLE = """
@@ -35,8 +35,7 @@ class ReplyCache:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise ScrError(f"{self.path}: a newer scr_usb wrote this cache. Upgrade scr_usb.")
+            refuse_newer(version, FORMAT_VERSION, self.path)
             if version == 0:
                 database.execute(_TABLE)
                 database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoConfig
 
-from scr_usb import calibration, hardware, hub
+from scr_usb import calibration, hub, memory
 from scr_usb.errors import ScrError
 from scr_usb.inference import second_opinion
 from scr_usb.nets.tokens import Tokens, join, take
@@ -121,7 +121,7 @@ class SCRPlus(AlgorithmBase):
             )
             votes.append(second_opinion.logits(reader, labelled.texts, labelled.targets, texts))
             del reader
-            hardware.return_freed_memory()
+            memory.return_freed_memory()
         if not votes:
             raise ScrError("No teacher is left. Raise teacher_share, or name a second_opinion.")
         return torch.stack(votes, dim=-1)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from semilearn.core.hooks import Hook
 
-from scr_usb import checkpoint, hardware
+from scr_usb import checkpoint, memory
 
 
 class SavingHook(Hook):
@@ -23,13 +23,10 @@ class SavingHook(Hook):
     def after_train_step(self, algorithm: Any) -> None:
         if not algorithm.evaluation_due():
             return
-        folder, best_step = algorithm.job.folder, algorithm.selection.best_step
-        # In this order, a kill at any moment leaves a checkpoint and the best weights it names.
-        if best_step == algorithm.it + 1:
-            checkpoint.save(folder.best_weights(best_step), algorithm.weights.evaluated)
-        checkpoint.save(folder.checkpoint, _snapshot(algorithm))
-        folder.drop_best_weights(keep=best_step)
-        hardware.return_freed_memory()
+        best_step = algorithm.selection.best_step
+        new_best = algorithm.weights.evaluated if best_step == algorithm.it + 1 else None
+        checkpoint.save_progress(algorithm.job.folder, _snapshot(algorithm), best_step, new_best)
+        memory.return_freed_memory()
 
 
 def _snapshot(algorithm: Any) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Reply:
 
 
 NO_REPLY = Reply("", finished=False)
+Job = tuple[Request, list[int]]
+"""With its prompt as token ids."""
 Batch = list[tuple[Request, list[Reply]]]
 
 

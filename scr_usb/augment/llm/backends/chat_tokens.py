@@ -7,6 +7,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from scr_usb import hub
+from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Job, Request
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.errors import ScrError, first_line
 
@@ -31,6 +32,16 @@ class ChatTokens:
         """One whole prompt a text. No text can put a special token into it."""
         chats = [self._render(text) for text in texts]
         return self.tokenizer(chats, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def jobs(self, requests: Sequence[Request], context: float) -> tuple[list[Job], Batch]:
+        """The requests that fit the model's context, and the answers to those that do not."""
+        fitting, refused = [], []
+        for request, prompt in zip(requests, self.encode([r.text for r in requests]), strict=True):
+            if len(prompt) + request.max_tokens <= context:
+                fitting.append((request, prompt))
+            else:
+                refused.append((request, [NO_REPLY] * request.count))
+        return fitting, refused
 
     def _render(self, text: str) -> str:
         inert = text and self._special.sub(lambda token: f"{token[0][0]} {token[0][1:]}", text)

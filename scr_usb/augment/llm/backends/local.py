@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 import torch
 from transformers import AutoModelForCausalLM
 
-from scr_usb import hardware, hub, int8
-from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Reply, Request
+from scr_usb import hardware, hub, int8, memory
+from scr_usb.augment.llm.backends.base import Batch, Job, Reply, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
 from scr_usb.augment.llm.backends.cpu import decoder
 from scr_usb.augment.llm.backends.nucleus import Nucleus
@@ -19,14 +19,12 @@ CACHE_BYTES = 3 * 2**30
 """What a batch's keys and values may take."""
 MAX_ROWS = 256
 
-Job = tuple[Request, list[int]]
-
 
 class LocalBackend:
     """Our decoder on a CPU for the models that it supports, and `generate()` otherwise."""
 
     def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
-        hardware.reuse_freed_memory()
+        memory.reuse_freed_memory()
         self.settings = settings
         self.chat = ChatTokens(settings.llm, prompt)
         device = hardware.default_device()
@@ -46,14 +44,10 @@ class LocalBackend:
                 int8.quantise_if_faster(model)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        prompts = self.chat.encode([request.text for request in requests])
         context = getattr(self.model.config.get_text_config(), "max_position_embeddings", math.inf)
-        jobs: list[Job] = []
-        for request, prompt in zip(requests, prompts, strict=True):
-            if len(prompt) + request.max_tokens > context:
-                yield [(request, [NO_REPLY] * request.count)]
-            else:
-                jobs.append((request, prompt))
+        jobs, refused = self.chat.jobs(requests, context)
+        if refused:
+            yield refused
         for batch in self._batches(jobs):
             replies = iter(self._sample(batch))
             yield [(request, list(islice(replies, request.count))) for request, _ in batch]

@@ -20,6 +20,7 @@ from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Reply, Request
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import API_KEY_VARIABLE, RewriteSettings
 from scr_usb.errors import ScrError
+from scr_usb.markup import terminal_text
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0
 MANY_TRIES = 7
@@ -217,5 +218,4 @@ class ServerBackend:
     def _quote(self, said: object) -> str:
         """A server's words on one short line, without the key or terminal controls."""
         text = str(said).replace(self._key, "[key]") if self._key else str(said)
-        printable = "".join(c if c.isprintable() else " " for c in text[:1000])
-        return " ".join(printable.split())[:200].rstrip(".") or "no detail"
+        return " ".join(terminal_text(text[:1000]).split())[:200].rstrip(".") or "no detail"

@@ -1,6 +1,6 @@
 """Back-translation: to another language by sampling, and back by the likeliest words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,15 +8,13 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from scr_usb import hardware, hub, int8
+from scr_usb import hardware, hub, int8, memory
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
-from scr_usb.augment.llm.backends.nucleus import Nucleus
+from scr_usb.augment.llm.backends.nucleus import Choose, Nucleus
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.errors import ScrError
 
 _TOKENS_A_BATCH = 8192
-Choose = Callable[[Tensor, Tensor, int], Tensor]
-"""From the logits of some rows, their numbers and the step, to their next tokens."""
 
 
 def likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
@@ -36,10 +34,10 @@ def decode(model: Any, ids: Tensor, mask: Tensor, limit: int, choose: Choose) ->
             encoder_outputs=(encoded,),
             attention_mask=mask,
             decoder_input_ids=last[:, None],
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
         )
-        cache, last = result.past_key_values, choose(result.logits[:, 0], rows, step)
+        cache, last = result.cache, choose(result.logits[:, 0], rows, step)
         output[rows[going], step] = last.cpu()[going]
         going &= last.cpu() != config.eos_token_id
         if not going.any():
@@ -98,7 +96,7 @@ class _Leg:
 
 class TranslatorBackend:
     def __init__(self, settings: RewriteSettings, prompt: None) -> None:
-        hardware.reuse_freed_memory()
+        memory.reuse_freed_memory()
         self.settings = settings
         first, _, second = (name.strip() for name in settings.translator.partition(","))
         model = load(first, settings.llm_int8)

@@ -11,7 +11,7 @@ from multiprocessing import Pipe
 from typing import Any
 
 from scr_usb.augment.llm.backends import vllm_worker
-from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Request
+from scr_usb.augment.llm.backends.base import Batch, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.settings import RewriteSettings
@@ -45,15 +45,10 @@ class VllmBackend:
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         for start in range(0, len(requests), CHUNK):
-            chunk = requests[start : start + CHUNK]
-            prompts = self.chat.encode([request.text for request in chunk])
-            jobs: list[vllm_worker.Job] = []
-            for request, prompt in zip(chunk, prompts, strict=True):
-                # One prompt that is too long would abort the whole call.
-                if len(prompt) + request.max_tokens > self._context:
-                    yield [(request, [NO_REPLY] * request.count)]
-                else:
-                    jobs.append((request, prompt))
+            # One prompt that is too long would abort the whole call.
+            jobs, refused = self.chat.jobs(requests[start : start + CHUNK], self._context)
+            if refused:
+                yield refused
             if jobs:
                 yield self._call(jobs)
 

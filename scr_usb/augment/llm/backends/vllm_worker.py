@@ -8,7 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from scr_usb.augment.llm.backends.base import Batch, Reply, Request
+from scr_usb.augment.llm.backends.base import Batch, Job, Reply
 from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.errors import ScrError, first_line
 
@@ -21,8 +21,6 @@ ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
-
-Job = tuple[Request, list[int]]
 
 
 def load(settings: RewriteSettings) -> Any:

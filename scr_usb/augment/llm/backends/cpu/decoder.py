@@ -1,18 +1,17 @@
 """The sampling loop: the shared prefix once, each text once, then only the unfinished rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from scr_usb.augment.llm.backends.cpu import attention
+from scr_usb.augment.llm.backends.nucleus import Choose
 
 _TOKENS_A_READING = 512
 """Enough for full speed, and few enough for the activations to stay in the CPU's cache."""
-Choose = Callable[[Tensor, Tensor, int], Tensor]
-"""(logits, their rows, step) to the next token of each of those rows."""
 
 
 def supports(config: Any) -> bool:

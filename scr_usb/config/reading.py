@@ -1,0 +1,83 @@
+"""From YAML and the command line to checked settings."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from scr_usb.errors import ScrError, unknown
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+HOST_KEYS = frozenset(
+    {
+        *("amp", "dist_backend", "dist_url", "epoch", "load_path", "multiprocessing_distributed"),
+        *("net_from_name", "num_workers", "overwrite", "rank", "resume", "train_sampler"),
+        *("use_cat", "world_size"),
+    }
+)
+"""Keys of USB's own configs whose job our runtime does differently. A file may hold them."""
+_RENAMED = {"clip": "clip_grad"}
+
+
+def read_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    return {key: value for key, value in normalise(read_yaml(path)).items() if key not in HOST_KEYS}
+
+
+def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        # Every value stays a string for pydantic to read: YAML 1.1 takes `010` for 8.
+        loaded = yaml.load(Path(path).read_bytes(), Loader=_OneValueAKey)
+    except FileNotFoundError as error:
+        raise ScrError(
+            f"{path}: no such file. The shipped ones are in configs/ and tuning/."
+        ) from error
+    except yaml.YAMLError as error:
+        problem = " ".join(re.sub(r'in "<.*?>", |\n.*\n *\^', "", str(error)).split())
+        raise ScrError(f"{path}: {problem}. Write one `key: value` a line.") from error
+    if not isinstance(loaded, dict):
+        raise ScrError(f"{path}: this is not a config. Write one `key: value` a line.")
+    return loaded
+
+
+class _OneValueAKey(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"'{repeated[0]}' is set twice")
+        return super().construct_mapping(node, deep)
+
+
+def normalise(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Give keys their one spelling, and read YAML's and Python's words for nothing."""
+    return {
+        _RENAMED.get(key, key.replace("-", "_")): (
+            None if value in ("None", "null", "~", "") else value
+        )
+        for key, value in settings.items()
+    }
+
+
+def validate(model: type[Settings], settings: Mapping[str, Any]) -> Settings:
+    """Build `model`, or report all that is wrong at once."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        problems = [_explain(problem, model) for problem in error.errors()]
+        raise ScrError("\n".join(problems)) from None
+
+
+def _explain(problem: Any, model: type[BaseModel]) -> str:
+    key = str(problem["loc"][0])
+    if key in HOST_KEYS:
+        return f"USB's key '{key}' has no effect here. Leave it out; see docs/configuration.md."
+    if problem["type"] == "extra_forbidden":
+        return unknown("key", key, model.model_fields)
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    # An address may hold a key, which must not reach a log.
+    value = "" if key == "llm_server" else f" cannot be {problem['input']!r}"
+    return f"{key}{value}: {reason}."

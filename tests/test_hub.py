@@ -1,0 +1,45 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file, save_file
+from transformers import AutoTokenizer
+from transformers.utils import logging
+
+import scr_usb
+from scr_usb import hub
+from scr_usb.cli import main
+from scr_usb.errors import ScrError
+
+
+def test_a_model_without_a_trained_head_predicts_nothing(encoder, tmp_path, capsys):
+    (tmp_path / "in.txt").write_text("It works well.\n")
+    out = tmp_path / "out.csv"
+    assert main(["predict", encoder, str(tmp_path / "in.txt"), "--out", str(out)]) == 1
+    assert "lacks weights" in capsys.readouterr().err
+    assert not out.exists()
+
+
+@pytest.mark.parametrize(("dropped", "trains"), [("pooler", True), ("layer.1.", False)])
+def test_training_starts_from_no_random_layer(quick, tmp_path, dropped, trains):
+    net = Path(shutil.copytree(quick["net"], tmp_path / "net"))
+    weights = load_file(Path(quick["net"]) / "model.safetensors")
+    save_file({k: v for k, v in weights.items() if dropped not in k}, net / "model.safetensors")
+    if trains:
+        assert scr_usb.train(**quick | {"net": str(net)})["steps"] == 12
+    else:
+        with pytest.raises(ScrError, match=r"lacks weights .* bert\.encoder\.layer\.1"):
+            scr_usb.train(**quick | {"net": str(net)})
+
+
+def test_python_callers_see_no_bars_and_keep_their_verbosity(quick, capsys):
+    before = logging.get_verbosity()
+    scr_usb.train(**quick)
+    assert "it/s" not in capsys.readouterr().err
+    assert logging.get_verbosity() == before
+
+
+def test_a_tokenizer_that_cannot_be_written_is_an_os_error(encoder, tmp_path):
+    (tmp_path / "tokenizer.json").mkdir()
+    with pytest.raises(OSError, match="directory"):
+        hub.save(hub.load(AutoTokenizer, encoder), tmp_path)
