@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import starmap
+from itertools import chain, starmap, takewhile
 from pathlib import Path
 from typing import Self
 
@@ -82,7 +82,10 @@ class Rewriter:
     def rewrite(self, texts: Iterable[str]) -> Iterator[Verdicts]:
         """One result for each distinct text, in order."""
         distinct = list(dict.fromkeys(texts))
-        if pending := self.pending(distinct):
+        # The filters are all that a full cache costs, so its texts pass through them only once.
+        ready = [found for found, _ in takewhile(lambda pair: not pair[1], self._stored(distinct))]
+        rest = distinct[len(ready) :]
+        if pending := self.pending(rest):
             progress.say(f"{len(pending)} texts need rewrites from {self.model}.")
             self.start()
             # Counted in characters, since time goes with length and short texts come first.
@@ -90,7 +93,7 @@ class Rewriter:
                 for window in _windows(pending):
                     self._fill(window, advance)
         # From the cache alone, so that processes that share it agree on the result.
-        return self.cached(distinct)
+        return chain(ready, self.cached(rest))
 
     def cached(self, texts: Sequence[str]) -> Iterator[Verdicts]:
         """What there is for `texts` so far, without asking a model."""

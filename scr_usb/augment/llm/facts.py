@@ -23,6 +23,8 @@ _IMPLIED_NEGATION = re.compile(
 
 def figures(text: str) -> set[str]:
     """The numbers written in digits, spelled one way: 1,200.50 and 1200,5 are the same."""
+    if not _FIGURE.search(text):
+        return set()
     text = _PERIOD.sub(" ", _LINK.sub(" ", text))
     joined = _THOUSANDS.sub("", _SPLIT_FIGURE.sub("", text))
     found = (figure.replace(",", ".").replace(":", ".") for figure in _FIGURE.findall(joined))
@@ -31,8 +33,8 @@ def figures(text: str) -> set[str]:
 
 def missing_figures(text: str, other: str) -> set[str]:
     """The figures of `text` that `other` has neither in digits nor in words."""
-    spelled = {NUMBER_WORDS.get(word) for word in words(other)}
-    return figures(text) - figures(other) - spelled
+    missing = (own := figures(text)) and own - figures(other)
+    return missing and missing - {NUMBER_WORDS.get(word) for word in words(other)}
 
 
 def names(text: str) -> set[str]:
@@ -62,4 +64,14 @@ def loses_negation(source: str, rewrite: str) -> bool:
 
 def overlap(source: str, rewrite: str) -> float:
     """The share of words that the two have in the same order: 1 is a copy."""
-    return SequenceMatcher(None, words(source), words(rewrite), autojunk=False).ratio()
+    return _matcher(source, rewrite).ratio()
+
+
+def overlap_reaches(share: float, source: str, rewrite: str) -> bool:
+    """The order of the words is compared only if enough of them are common to both."""
+    matcher = _matcher(source, rewrite)
+    return matcher.quick_ratio() >= share and matcher.ratio() >= share
+
+
+def _matcher(source: str, rewrite: str) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, words(source), words(rewrite), autojunk=False)

@@ -75,6 +75,6 @@ def rejection(source: str, rewrite: str, rules: Rules) -> str | None:
         return "lost name"
     if facts.loses_negation(source, rewrite):
         return "lost negation"
-    if facts.overlap(source, rewrite) >= rules.max_overlap:
+    if facts.overlap_reaches(rules.max_overlap, source, rewrite):
         return "copy"
     return None

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scr_usb.augment.llm import facts
 from scr_usb.augment.llm.backends.base import Reply
 from scr_usb.augment.llm.filters import Verdicts, rejection
 from scr_usb.augment.llm.parse import parse
@@ -99,3 +100,9 @@ def test_cut_off_and_repeated_replies_are_rejected():
 @given(st.text(min_size=1))
 def test_a_copy_is_never_kept(text):
     assert rejection(text, text, EE) in {"copy", "empty"}
+
+
+@given(st.text("ab c", max_size=20), st.text("ab c", max_size=20), st.floats(0, 1))
+def test_the_shortcut_for_copies_agrees_with_the_overlap(source, rewrite, share):
+    plain = facts.overlap(source, rewrite) >= share
+    assert facts.overlap_reaches(share, source, rewrite) == plain
