@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -68,6 +69,13 @@ def test_help_loads_no_heavy_library(command):
     done = subprocess.run([*python, *command, "--help"], capture_output=True, text=True, check=True)
     assert "usage: scr-usb" in done.stdout
     assert not {"torch", "semilearn", "transformers"} & set(done.stderr.split())
+
+
+def test_semilearn_leaves_nothing_in_the_home_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    python = [sys.executable, "-c", "import scr_usb; scr_usb.register()"]
+    subprocess.run(python, env=os.environ | {"HOME": str(home)}, check=True)
+    assert {path.name for path in home.iterdir()} <= {".cache"}
 
 
 def test_the_demo_learns_with_its_real_encoder(monkeypatch, tmp_path, capsys):
