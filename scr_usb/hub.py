@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.utils import httpx
 from safetensors import SafetensorError
 from transformers.utils import logging
 
@@ -23,8 +25,11 @@ def full_name(name: str) -> str:
 def load(auto_class: Any, name: str, **options: Any) -> Any:
     """`from_pretrained`, which never runs code from the model's repository."""
     try:
+        offline = _only_in_the_cache(full_name(name))
         with _quiet():
-            return auto_class.from_pretrained(full_name(name), trust_remote_code=False, **options)
+            return auto_class.from_pretrained(
+                full_name(name), trust_remote_code=False, local_files_only=offline, **options
+            )
     except (OSError, ValueError, SafetensorError) as error:
         raise ScrError(
             f"Cannot load the model '{name}': {first_line(error)}. Check the name and the "
@@ -65,6 +70,17 @@ def save(model_or_tokenizer: Any, folder: Path) -> None:
         if type(error) is Exception:
             raise OSError(str(error)) from error
         raise
+
+
+def _only_in_the_cache(name: str) -> bool:
+    """Offline, the hub's client retries for half a minute on each optional file that it lacks."""
+    if Path(name).exists() or not try_to_load_from_cache(name, "config.json"):
+        return False
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=5)
+    except (OSError, httpx.HTTPError):
+        return True
+    return False
 
 
 @contextmanager

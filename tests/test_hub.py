@@ -1,9 +1,14 @@
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
+from socketserver import TCPServer
+from threading import Thread
 
 import pytest
 from safetensors.torch import load_file, save_file
-from transformers import AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 import scr_usb
@@ -37,6 +42,22 @@ def test_python_callers_see_no_bars_and_keep_their_verbosity(quick, capsys):
     scr_usb.train(**quick)
     assert "it/s" not in capsys.readouterr().err
     assert logging.get_verbosity() == before
+
+
+def test_a_downloaded_model_asks_a_dead_hub_only_once():
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    hub.load_weights(AutoModel, name)
+    asked = []
+    code = f"import scr_usb.hub as h, transformers as t; h.load_weights(t.AutoModel, {name!r})"
+    with TCPServer(("127.0.0.1", 0), lambda *request: asked.append(request)) as hangs_up:
+        Thread(target=hangs_up.serve_forever, daemon=True).start()
+        dead = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hangs_up.server_address[1]}",
+            "HF_HUB_OFFLINE": "0",
+        }
+        subprocess.run([sys.executable, "-c", code], env=os.environ | dead, check=True)
+        hangs_up.shutdown()
+    assert len(asked) == 1
 
 
 def test_a_tokenizer_that_cannot_be_written_is_an_os_error(encoder, tmp_path):
