@@ -21,7 +21,9 @@ def scores(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
 def by_class(
     truth: ArrayLike, predicted: ArrayLike, classes: Sequence[str]
 ) -> dict[str, dict[str, float]]:
-    columns = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
+    columns = precision_recall_fscore_support(
+        truth, predicted, labels=classes, average=None, zero_division=0
+    )
     return {
         name: {"precision": float(p), "recall": float(r), "f1": float(f1), "rows": int(rows)}
         for name, p, r, f1, rows in zip(classes, *columns, strict=True)
