@@ -69,7 +69,7 @@ def curves(table: Table) -> Picture:
                 one.fill_between(
                     by_step.index, by_step["min"], by_step["max"], fc=colour, alpha=0.2
                 )
-            one.set(xlabel="Step")
+            one.set(xlabel="Step", xlim=(0, None))
             one.locator_params(axis="x", nbins=5)
             one.grid(alpha=0.3)
         axes[0].set(ylabel="Accuracy (%)")
