@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -28,8 +29,15 @@ def sweep(quick, tmp_path):
         path.write_text(yaml.safe_dump({"settings": shared} | parts))
         command = [sys.executable, "-m", "scr_usb", "sweep", path, "--out", "runs", "--cpus", "1"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        # A background job inherits an ignored SIGINT, and a terminal's job does not.
+        as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen(
-            command, cwd=tmp_path, env=os.environ | guard, process_group=0, **pipes
+            command,
+            cwd=tmp_path,
+            env=os.environ | guard,
+            process_group=0,
+            preexec_fn=as_in_a_terminal,
+            **pipes,
         )
 
     yield start
