@@ -51,11 +51,14 @@ def load_weights(auto_class: Any, name: str, new_head: bool = False, **options: 
         **options,
     )
     absent = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
-    needed = f"{model.base_model_prefix}." if new_head else ""
-    # Many encoders come without the pooler, which is part of a head in all but name.
-    if lacking := sorted(key for key in absent if key.startswith(needed) and "pooler" not in key):
+    if new_head:
+        absent = {key for key in absent if key.startswith(f"{model.base_model_prefix}.")}
+    if new_head or model.base_model is model:
+        # Many encoders come without the pooler, which only a trained head relies on.
+        absent = {key for key in absent if "pooler" not in key}
+    if absent:
         raise ScrError(
-            f"'{name}' lacks weights that {type(model).__name__} needs, such as {lacking[0]}. "
+            f"'{name}' lacks weights that {type(model).__name__} needs, such as {min(absent)}. "
             "Name a model that was trained for this use."
         )
     return model

@@ -37,6 +37,15 @@ def test_training_starts_from_no_random_layer(quick, tmp_path, dropped, trains):
             scr_usb.train(**quick | {"net": str(net)})
 
 
+def test_only_a_trained_head_needs_the_pooler(quick):
+    model = Path(scr_usb.train(**quick)["run_folder"]) / "model"
+    weights = {k: v.clone() for k, v in load_file(model / "model.safetensors").items()}
+    save_file({k: v for k, v in weights.items() if "pooler" not in k}, model / "model.safetensors")
+    assert hub.load_weights(AutoModel, str(model)).config.model_type == "bert"
+    with pytest.raises(ScrError, match="pooler"):
+        scr_usb.SCRClassifier.load(model)
+
+
 def test_python_callers_see_no_bars_and_keep_their_verbosity(quick, capsys):
     before = logging.get_verbosity()
     scr_usb.train(**quick)
