@@ -33,8 +33,8 @@ def figures(text: str) -> set[str]:
 
 def missing_figures(text: str, other: str) -> set[str]:
     """The figures of `text` that `other` has neither in digits nor in words."""
-    missing = (own := figures(text)) and own - figures(other)
-    return missing and missing - {NUMBER_WORDS.get(word) for word in words(other)}
+    missing = figures(text) - figures(other)
+    return missing - {NUMBER_WORDS.get(word) for word in words(other)} if missing else missing
 
 
 def names(text: str) -> set[str]:
