@@ -48,6 +48,11 @@ class Loader:
         draws = range(step * self.batch_size, (step + 1) * self.batch_size)
         return [self._row(*divmod(draw, len(self.dataset))) for draw in draws]
 
+    def true_labels(self, step: int) -> torch.Tensor | None:
+        """For the learning curve alone. A user's unlabelled texts have none."""
+        labels = torch.tensor([self.dataset.targets[row] for row in self.rows(step)])
+        return None if labels.min() < 0 else labels
+
     def batch(self, step: int) -> dict[str, Any]:
         rows = self.rows(step)
         batch: dict[str, Any] = {f"idx_{self.stream}": torch.tensor(rows)}

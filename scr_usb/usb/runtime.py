@@ -28,6 +28,7 @@ from scr_usb.usb import one_pass, optimisation, registry
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.averaging import AveragingHook
 from scr_usb.usb.hooks.curve import AccuracyHook, CurveHook
+from scr_usb.usb.hooks.masks import MasksHook
 from scr_usb.usb.hooks.reporting import ReportingHook, Watcher
 from scr_usb.usb.hooks.saving import SavingHook
 from scr_usb.usb.hooks.selection import SelectionHook
@@ -118,6 +119,7 @@ class TextRuntime(AlgorithmBase):
     def set_hooks(self) -> None:
         self.curve, self.selection = CurveHook(), SelectionHook()
         self.register_hook(AccuracyHook(), priority="HIGHEST")
+        self.register_hook(MasksHook(), priority="HIGHEST")
         self.register_hook(UpdateHook(), "ParamUpdateHook", priority="HIGHEST")
         if self.args.average_last:
             self.register_hook(AveragingHook(), priority="HIGH")

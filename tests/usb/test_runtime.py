@@ -194,6 +194,7 @@ def test_early_stopping_and_the_curve(quick):
     point = json.loads((quick["save_dir"] / "run" / "curve.jsonl").read_text().splitlines()[-1])
     logged = ["sup_loss", "con_loss", "sh_loss", "util_ratio", "reassembled_ratio", "accuracy"]
     assert {f"train/{name}" for name in [*logged, "pseudo_label_accuracy"]} <= point.keys()
+    assert point["masks/confident/right"] <= point["train/util_ratio"]
 
 
 def test_trackers_run_only_when_asked_for(quick, monkeypatch):

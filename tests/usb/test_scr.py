@@ -6,6 +6,8 @@ import torch
 from semilearn.core import AlgorithmBase
 
 import scr_usb
+from scr_usb.usb.batches import Loader, TextSet
+from scr_usb.usb.hooks.masks import MasksHook
 
 
 class Lookup(torch.nn.Module):
@@ -62,3 +64,23 @@ def test_the_ablations():
     _, logged = step(from_usb("scr_ce", reassemble=False, consistency_loss="focal"))
     assert logged["train/sh_loss"] == logged["train/reassembled_ratio"] == 0
     assert logged["train/con_loss"].item() == pytest.approx(0.25 * log(2) / 4)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_curve_says_what_each_mask_let_through(known):
+    algorithm = from_usb("scr_ce")
+    algorithm.out_dict, algorithm.log_dict = step(algorithm)[0], {}
+    # Every pseudo-label is 0. The pool is in the order of the first batch.
+    pool = Loader("ulb", TextSet("x" * 4, [-1] * 4), 4, [], None, None, None, 0, None)
+    for row, label in zip(pool.rows(0), [0, 1, 0, 0] * known, strict=False):
+        pool.dataset.targets[row] = label
+    algorithm.loader_dict, algorithm.num_classes = {"train_ulb": pool}, 3
+    MasksHook().after_train_step(algorithm)
+    expected = {
+        f"masks/{mask}/class_{number}": 0.25 * (number == 0)
+        for mask in ("confident", "reassembled")
+        for number in range(3)
+    }
+    if known:
+        expected |= {"masks/confident/right": 0.25, "masks/reassembled/right": 0}
+    assert algorithm.log_dict == expected

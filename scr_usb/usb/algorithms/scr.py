@@ -53,7 +53,11 @@ class SCR(AlgorithmBase):
         total_loss = sup_loss + self.lambda_u * (con_loss + sh_loss)
 
         features = {"x_lb": both["feat"][: len(y_lb)], "x_ulb_w": weak["feat"]}
-        return self.process_out_dict(loss=total_loss, feat=features), self.process_log_dict(
+        masks = {"confident": targets.confident, "reassembled": targets.reassembled}
+        output = self.process_out_dict(
+            loss=total_loss, feat=features, pseudo_labels=targets.label, masks=masks
+        )
+        return output, self.process_log_dict(
             sup_loss=sup_loss.detach(),
             con_loss=con_loss.detach(),
             sh_loss=sh_loss.detach(),

@@ -23,9 +23,8 @@ class AccuracyHook(Hook):
         ):
             found = features.get(key)
             if isinstance(found, torch.Tensor) and found.shape[-1] == algorithm.net.num_features:
-                loader = algorithm.loader_dict[stream]
-                truth = torch.tensor([loader.dataset.targets[i] for i in loader.rows(algorithm.it)])
-                if truth.min() < 0:  # A user's unlabelled texts have no label to compare with.
+                truth = algorithm.loader_dict[stream].true_labels(algorithm.it)
+                if truth is None:
                     continue
                 predicted = algorithm.net(found, only_fc=True).argmax(dim=-1)
                 right = predicted == truth.to(predicted.device, non_blocking=True)

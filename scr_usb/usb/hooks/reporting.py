@@ -8,6 +8,7 @@ from semilearn.core.hooks import Hook
 
 from scr_usb import progress
 from scr_usb.errors import ScrError, first_line
+from scr_usb.usb.hooks import masks
 
 Point = dict[str, float]
 Watcher = Callable[[Point], None]
@@ -75,6 +76,8 @@ class ReportingHook(Hook):
 
 def _line(point: Point, best: int) -> str:
     values = [
-        f"{name.removeprefix('train/')} {value:.3f}" for name, value in point.items() if "/" in name
+        f"{name.removeprefix('train/')} {value:.3f}"
+        for name, value in point.items()
+        if "/" in name and not name.startswith(masks.PREFIX)
     ]
     return f"step {point['step']}: {', '.join(values)}{' (best)' * (best == point['step'])}"
