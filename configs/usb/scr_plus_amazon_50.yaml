@@ -3,5 +3,3 @@ algorithm: scr_plus
 dataset: amazon
 num_labels: 150  # 50 a class
 net: bert_base_uncased
-llm: HuggingFaceTB/SmolLM2-1.7B-Instruct
-num_rewrites: 1

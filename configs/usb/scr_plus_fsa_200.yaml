@@ -3,5 +3,3 @@ algorithm: scr_plus
 dataset: fsa
 num_labels: 600  # 200 a class
 net: bert_base_uncased
-llm: HuggingFaceTB/SmolLM2-1.7B-Instruct
-num_rewrites: 1

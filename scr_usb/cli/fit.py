@@ -25,7 +25,7 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         type=float,
         default=1,
         metavar="X",
-        help="times the usual rewrites and steps [1]",
+        help="times the usual amount of work [1]",
     )
     parser.add_argument("--overwrite", action="store_true", help="discard the fit that --out holds")
     add_settings(parser, Config, show_defaults=False)

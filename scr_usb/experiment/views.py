@@ -1,6 +1,7 @@
 """The weak and strong views of one run."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from scr_usb import memory, progress
 from scr_usb.augment import rewrites_file
@@ -14,12 +15,18 @@ from scr_usb.usb import registry
 Rewrites = Mapping[str, Sequence[str]]
 
 
+def asks_for_rewrites(settings: Mapping[str, Any]) -> bool:
+    return any(settings.get(key) for key in ("llm", "llm_server", "prompt", "rewrites"))
+
+
 def strong_view_name(config: Config, splits: Splits) -> str:
     """The configured view, else the algorithm's own, else back-translation as in USB."""
     if config.weak_aug not in WORD_VIEWS:
         raise ScrError(unknown("weak_aug", config.weak_aug, WORD_VIEWS))
     has_stored = config.rewrites or any(splits.stored_rewrites.values())
     own = getattr(registry.algorithm_class(config.algorithm), "strong_aug", None)
+    if own == "none" and asks_for_rewrites(config.model_dump(exclude_unset=True)):
+        own = "ce"
     name = config.strong_aug or own or (STORED if has_stored else "back_translation")
     if name not in strong_views():
         raise ScrError(unknown("strong_aug", name, strong_views()))

@@ -14,9 +14,9 @@ def markdown(summary: Mapping[str, Any]) -> str:
     classes = "\n".join(
         f"| {text(name)} | {count:,} |" for name, count in summary["classes"].items()
     )
+    rewrites = f" and {summary['rewrites']:,} model-written rewrites" if summary["rewrites"] else ""
     pool = (
-        f"It also learnt from {rows['unlabelled_used']:,} unlabelled texts and from "
-        f"{summary['rewrites']:,} model-written rewrites."
+        f"It also learnt from {rows['unlabelled_used']:,} unlabelled texts{rewrites}."
         if summary["kept"] != "supervised"
         else "It learnt from the labels alone."
     )

@@ -28,18 +28,15 @@ _DEFAULTS = {
     "llm_retries": 0,
     "select_by": "macro_f1",
 }
-_BEYOND_ENGLISH = {
-    "net": "FacebookAI/xlm-roberta-base",
-    "strong_aug": "noise",
-    "second_opinion": NO_SECOND_OPINION,
-}
-"""The default LLM, the filters and the second opinion know English alone."""
+_MULTILINGUAL_NET = "FacebookAI/xlm-roberta-base"
+_ONE_TEACHER = {"second_opinion": NO_SECOND_OPINION, "teacher_share": 0.667}
+"""With no second opinion, the net needs more of the steps to become a teacher."""
 _ENGLISH = re.compile(
     r"\b(the|and|to|of|it|this|that|with|for|not|but|you|my|very|are|have)\b", re.I
 )
 
 _TOKENS_TO_TRAIN_ON = 650_000
-_BATCHES_A_STEP = 2.25
+_BATCHES_A_STEP = 2.33
 _CHARACTERS_TO_REWRITE = 100_000
 _CHARACTERS_OF_OVERHEAD = 25
 _PASSES_OVER_THE_LABELS = 3
@@ -61,15 +58,7 @@ class Plan:
 
 def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Plan:
     sample = [row.text for row in _spread(rows.labelled + rows.unlabelled)]
-    defaults = _DEFAULTS | ({} if _is_english(sample) else _BEYOND_ENGLISH)
-    if settings.keys() & {"llm", "llm_server", "rewrites"}:
-        defaults.pop("strong_aug", None)
-    algorithm = settings.get("algorithm", "scr_plus")
-    if algorithm in ("scr_plus", "supervised"):
-        defaults = SCRPlus.defaults | defaults
-    if algorithm != "scr_plus":
-        defaults.pop("second_opinion", None)
-    merged = defaults | {"dataset": rows.source} | dict(settings)
+    merged = _defaults(settings, _is_english(sample)) | {"dataset": rows.source} | dict(settings)
     asked = registry.resolve(merged)
     splits = user_rows.split(rows, asked.num_validation, asked.seed)
     merged["num_labels"] = len(splits.labelled)
@@ -90,6 +79,18 @@ def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Pl
     splits = replace(splits, unlabelled=splits.unlabelled[: _draws(asked, steps) + 1])
     configs = [experiment.completed(registry.resolve(stage), splits) for stage in stages]
     return Plan(configs, splits, _to_rewrite(configs[-1], splits, budget), tokens)
+
+
+def _defaults(settings: Mapping[str, Any], english: bool) -> dict[str, Any]:
+    algorithm = settings.get("algorithm", "scr_plus")
+    defaults = (SCRPlus.defaults if algorithm in ("scr_plus", "supervised") else {}) | _DEFAULTS
+    if english:
+        return defaults
+    # The default LLM, the filters and the second opinion know English alone.
+    defaults["net"] = _MULTILINGUAL_NET
+    if algorithm == "scr_plus":
+        return defaults | _ONE_TEACHER
+    return defaults if views.asks_for_rewrites(settings) else defaults | {"strong_aug": "noise"}
 
 
 def _draws(config: Config, steps: int) -> int:

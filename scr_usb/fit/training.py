@@ -85,9 +85,10 @@ def _announce(rows: Rows, plan: Plan) -> None:
         "conflicting labels."
     )
     if len(plan.configs) > 1:
+        rewritten = f" and rewrites {len(plan.to_rewrite):,} texts" if plan.to_rewrite else ""
         progress.say(
-            f"The budget takes {len(splits.unlabelled):,} unlabelled texts and rewrites "
-            f"{len(plan.to_rewrite):,} texts. --budget 2 doubles it."
+            f"The budget takes {len(splits.unlabelled):,} unlabelled texts{rewritten}. "
+            "--budget 2 doubles it."
         )
     rewriting, training = estimate.seconds(plan)
     progress.say(

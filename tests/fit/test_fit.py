@@ -27,7 +27,6 @@ def small(encoder):
         "lr": 3e-3,
         "num_train_iter": 100,
         "num_warmup_iter": 0,
-        "strong_aug": "noise",
         "second_opinion": encoder,
     }
 
@@ -43,9 +42,7 @@ def command(small, tmp_path):
 
 def test_from_a_workbook_to_a_calibrated_model(command, tmp_path, capsys):
     with MockServer() as server:
-        assert (
-            main([*command, "--strong_aug=ce", "--llm_server", server.url, "--max_length=24"]) == 0
-        )
+        assert main([*command, "--llm_server", server.url, "--max_length=24"]) == 0
     out, said = tmp_path / "out", capsys.readouterr()
     summary = json.loads((out / "fit.json").read_text())
     assert "minutes" in said.err
@@ -97,6 +94,7 @@ def test_an_interrupted_fit_keeps_its_first_stage_and_the_earlier_model(
     assert (tmp_path / "out" / "fit.json").read_text() == before
     assert main([*command, "--overwrite"]) == 0
     assert trained == ["supervised", "scr_plus", "scr_plus"]
+    assert "rewrites" not in (tmp_path / "out" / "model" / "README.md").read_text()
 
 
 def test_an_unwritable_output_and_a_strangers_model_are_refused(command, tmp_path, capsys):
@@ -110,11 +108,11 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
     def made(copies, budget=1):
         texts = [f"{n} {TEXTS[n % 720] * copies}" for n in range(20_000)]
         merged = rows.merge(texts, LABELS[:150] + [None] * 19_850, "file")
-        return plan.make(merged, {"net": encoder}, budget)
+        return plan.make(merged, {"net": encoder, "strong_aug": "ce"}, budget)
 
     short, long, lifted = made(1), made(9), made(1, budget=2)
-    assert [config.num_train_iter for config in short.configs] == [400, 800]
-    assert [config.num_train_iter for config in lifted.configs] == [800, 1600]
+    assert [config.num_train_iter for config in short.configs] == [225, 450]
+    assert [config.num_train_iter for config in lifted.configs] == [450, 900]
     assert long.configs[1].num_train_iter < 300
     assert 50_000 < sum(map(len, long.to_rewrite)) < 100_000
     assert {row.text for row in short.splits.labelled} < set(short.to_rewrite)
@@ -129,11 +127,15 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
         ("売上高は前年を上回りました。", False),
     ],
 )
-def test_other_languages_get_no_english_llm(encoder, text, english):
+def test_other_languages_get_no_english_model(encoder, text, english):
     merged = rows.merge([f"{text} {n}" for n in range(9)], [*"aabb", *[None] * 5], "file")
-    made = plan.make(merged, {"net": encoder}, 1)
-    assert bool(made.to_rewrite) == (made.configs[-1].second_opinion != "none") == english
-    assert plan.make(merged, {"net": encoder, "algorithm": "fixmatch"}, 1).configs
+    ours, fixmatch = (
+        plan.make(merged, {"net": encoder, "algorithm": name}, 1)
+        for name in ("scr_plus", "fixmatch")
+    )
+    assert bool(fixmatch.to_rewrite) == (ours.configs[-1].second_opinion != "none") == english
+    assert not ours.to_rewrite
+    assert plan.make(merged, {"net": encoder, "llm": "any"}, 1).to_rewrite
 
 
 @pytest.mark.parametrize(

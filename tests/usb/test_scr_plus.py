@@ -3,7 +3,10 @@ import torch
 from safetensors.torch import load_file
 
 import scr_usb
+from scr_usb import experiment
+from scr_usb.data import splits
 from scr_usb.errors import ScrError
+from scr_usb.usb import registry
 from scr_usb.usb.hooks.averaging import AveragingHook
 from tests.usb.test_runtime import built  # noqa: F401
 
@@ -41,6 +44,24 @@ def test_a_missing_teacher_is_an_error_before_any_training(quick, mistake, messa
     with pytest.raises(ScrError, match=message):
         scr_usb.train(**quick | mistake, algorithm="scr_plus")
     assert not any(quick["save_dir"].rglob("*.safetensors"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "view"),
+    [
+        ({}, "none"),
+        ({"llm_server": None, "num_rewrites": 1}, "none"),
+        ({"llm": "HuggingFaceTB/SmolLM2-1.7B-Instruct"}, "ce"),
+        ({"llm_server": "http://127.0.0.1:1/v1"}, "ce"),
+        ({"rewrites": "rewrites.jsonl"}, "stored"),
+        ({"llm": "any", "strong_aug": "none"}, "none"),
+    ],
+)
+def test_texts_are_rewritten_only_on_request(settings, view):
+    config = registry.resolve(
+        {"algorithm": "scr_plus", "dataset": "sample", "num_labels": 3} | settings
+    )
+    assert experiment.completed(config, splits.load(config)).strong_aug == view
 
 
 def test_the_model_is_the_mean_of_the_last_weights(quick, monkeypatch):

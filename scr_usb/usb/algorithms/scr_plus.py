@@ -28,13 +28,13 @@ _SHARPENING = 2
 
 @ALGORITHMS.register("scr_plus")
 class SCRPlus(AlgorithmBase):
-    strong_aug = "ce"
+    strong_aug = "none"  # On validation, rewrites did no better and word noise did worse.
     defaults: ClassVar[dict[str, Any]] = {
-        "lr": 2e-5,
-        "num_train_iter": 800,
+        "lr": 4e-5,
+        "num_train_iter": 450,
         "num_warmup_iter": 30,
-        "num_eval_iter": 100,
-        "average_last": 0.6,
+        "num_eval_iter": 150,
+        "average_last": 0.45,
         "num_rewrites": 1,
         "uratio": 2,
         "weak_aug": "none",
@@ -129,8 +129,8 @@ class SCRPlus(AlgorithmBase):
     @staticmethod
     def get_argument() -> list[SSL_Argument]:
         return [
-            SSL_Argument("--teacher_share", probability, 0.375, "Of the steps, on labels alone."),
-            SSL_Argument("--rewrite_share", probability, 0.3, "Of the draws of a text."),
+            SSL_Argument("--teacher_share", probability, 0.333, "Of the steps, on labels alone."),
+            SSL_Argument("--rewrite_share", probability, 0.3, "Of the draws, with a strong view."),
             SSL_Argument(
                 "--second_opinion",
                 str,
