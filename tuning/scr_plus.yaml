@@ -1,19 +1,23 @@
 # scr-usb sweep tuning/scr_plus.yaml --out runs
-# SCR+ beside the other methods, and without each of its parts.
+# SCR+ beside the other methods, and with each part changed.
 settings:
   dataset: fsa
   num_labels: 600
   num_rewrites: 1
+  num_train_iter: 450
+  num_warmup_iter: 30
+  lr: 4e-5
 grid:
   method:
-    - {algorithm: supervised}
-    - {algorithm: fixmatch, p_cutoff: 0.98}
-    - {algorithm: freematch}
-    - {algorithm: scr_ce}
+    # Labelled-only, with SCR+'s averaging and class shares, at two rates
+    - {algorithm: scr_plus, teacher_share: 1}
+    - {algorithm: scr_plus, teacher_share: 1, lr: 2e-5, num_train_iter: 500, average_last: 0.6}
+    - {algorithm: fixmatch, strong_aug: ce, num_eval_iter: 50, p_cutoff: 0.98}
+    - {algorithm: freematch, strong_aug: ce, num_eval_iter: 50, use_quantile: true}
+    - {algorithm: scr_ce, num_eval_iter: 50}
     - {algorithm: scr_plus}
-    - {algorithm: scr_plus, net: FacebookAI/roberta-base}
     - {algorithm: scr_plus, strong_aug: noise}
+    - {algorithm: scr_plus, strong_aug: ce}
     - {algorithm: scr_plus, second_opinion: none}
-    # Labelled-only, with SCR+'s rate, averaging and class shares
-    - {algorithm: scr_plus, teacher_share: 1, strong_aug: none, rewrite_share: 0, num_train_iter: 500}
+    - {algorithm: scr_plus, net: FacebookAI/roberta-base}
 seeds: [0, 1, 2]
