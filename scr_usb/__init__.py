@@ -11,7 +11,7 @@ from scr_usb.errors import ScrError
 if TYPE_CHECKING:
     from scr_usb.estimator import SCRClassifier
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["SCRClassifier", "ScrError", "register", "train"]
 
 # Hugging Face's libraries would otherwise add details of this machine to each download request.

@@ -44,7 +44,10 @@ class RunFolder:
         return list(map(json.loads, lines))
 
     def read_identity(self) -> dict[str, Any]:
-        return _read_record(self.identity)
+        record = _read_record(self.identity)
+        if record.get("algorithm") == "scr_plus":
+            record.setdefault("hint_loss_ratio", 0.0)  # Before 0.5.0 it had no hints.
+        return record
 
     def read_result(self) -> dict[str, Any]:
         return _read_record(self.result)

@@ -16,8 +16,9 @@ grid:
     - {algorithm: freematch, strong_aug: ce, num_eval_iter: 50, use_quantile: true}
     - {algorithm: scr_ce, num_eval_iter: 50}
     - {algorithm: scr_plus}
-    - {algorithm: scr_plus, strong_aug: noise}
-    - {algorithm: scr_plus, strong_aug: ce}
-    - {algorithm: scr_plus, second_opinion: none}
+    - {algorithm: scr_plus, second_opinion: none, teacher_share: 0.667}
+    - {algorithm: scr_plus, hint_loss_ratio: 0}
+    - {algorithm: scr_plus, hint_loss_ratio: 0, strong_aug: noise}
+    - {algorithm: scr_plus, hint_loss_ratio: 0, strong_aug: ce}
     - {algorithm: scr_plus, net: FacebookAI/roberta-base}
 seeds: [0, 1, 2]

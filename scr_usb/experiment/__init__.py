@@ -42,6 +42,8 @@ def run(
     config = completed(config, splits)
     device, dtype = _hardware(config)
     folder = RunFolder(config.save_dir / str(config.save_name))
+    if not overwrite:
+        config = _as_begun(config, folder)
     known = identity.of(config, splits) | {
         "precision": "bf16" if dtype == torch.bfloat16 else "fp32"
     }
@@ -74,6 +76,16 @@ def run(
         )
         folder.finish(result)
     return result
+
+
+def _as_begun(config: Config, folder: RunFolder) -> Config:
+    """A checkpoint without hints, as all were before 0.5.0, has no head to learn them with."""
+    resumes = folder.checkpoint.exists() and folder.identity.exists() and not folder.result.exists()
+    hinted = getattr(config, "hint_loss_ratio", 0) > 0
+    if resumes and hinted and folder.read_identity().get("hint_loss_ratio") == 0:
+        progress.say("This run began without hints and goes on so. --overwrite starts it afresh.")
+        return config.model_copy(update={"hint_loss_ratio": 0.0})
+    return config
 
 
 def _untrained_net(config: Config, splits: Splits) -> TextClassifier:

@@ -83,7 +83,8 @@ def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Pl
 
 def _defaults(settings: Mapping[str, Any], english: bool) -> dict[str, Any]:
     algorithm = settings.get("algorithm", "scr_plus")
-    defaults = (SCRPlus.defaults if algorithm in ("scr_plus", "supervised") else {}) | _DEFAULTS
+    schedule = {key: value for key, value in SCRPlus.defaults.items() if key in Config.model_fields}
+    defaults = (schedule if algorithm in ("scr_plus", "supervised") else {}) | _DEFAULTS
     if english:
         return defaults
     # The default LLM, the filters and the second opinion know English alone.

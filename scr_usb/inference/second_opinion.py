@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,6 +18,7 @@ from scr_usb.nets.tokens import Tokenizer, Tokens
 
 MOST_LABELS = 2000
 """A probe gains little from more."""
+HINT_SIZE = 64
 _LONGEST = 256
 _COST = 5
 """Logistic regression's C, for features of length 1."""
@@ -51,10 +53,17 @@ class Reader:
         return predict_logits(self, texts, _TEXTS_A_BATCH)
 
 
-def logits(
+class Opinion(NamedTuple):
+    logits: Tensor
+    """As if the classes were equally common."""
+    hints: Tensor
+    """The main components of the reader's states, with a mean square of 1."""
+
+
+def of(
     reader: Reader, labelled: Sequence[str], targets: Sequence[int], texts: Sequence[str]
-) -> Tensor:
-    """For `texts`, as if the classes were equally common. Each class needs a labelled text."""
+) -> Opinion:
+    """Of `texts`. Each class needs a labelled text."""
     rows = _some_of_each_class(targets)
     with progress.bar("Second opinion", len(rows) + len(texts)) as advance:
         known = reader.features([labelled[row] for row in rows])
@@ -64,12 +73,23 @@ def logits(
         )
         probe = make_pipeline(StandardScaler(), regression)
         probe.fit(known.double().numpy(), [targets[row] for row in rows])
-        found = []
+        main = PCA(min(HINT_SIZE, known.shape[1], len(texts)), random_state=0)
+        summary = make_pipeline(StandardScaler(), main)
+        logits, components = [], []
         for start in range(0, len(texts), _TEXTS_IN_MEMORY):
-            features = reader.features(texts[start : start + _TEXTS_IN_MEMORY])
-            found.append(torch.tensor(probe.predict_log_proba(features.double().numpy())))
+            features = reader.features(texts[start : start + _TEXTS_IN_MEMORY]).double().numpy()
+            if not start:
+                summary.fit(features)
+            logits.append(torch.tensor(probe.predict_log_proba(features)))
+            components.append(torch.tensor(summary.transform(features)))
             advance(len(features))
-    return torch.cat(found).float()
+    return Opinion(torch.cat(logits).float(), _evened_out(torch.cat(components).float()))
+
+
+def _evened_out(components: Tensor) -> Tensor:
+    """Halfway to equal variances: the first few would hide the rest, and the last are noise."""
+    evened = components / components.std(dim=0).sqrt().clamp(min=1e-3)
+    return evened / evened.square().mean().sqrt().clamp(min=1e-3)
 
 
 def _some_of_each_class(targets: Sequence[int]) -> list[int]:

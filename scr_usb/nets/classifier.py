@@ -126,7 +126,7 @@ class TextClassifier(nn.Module):
     def body_parameters(self) -> list[nn.Parameter]:
         """The weights that may be held in bf16."""
         head = set(self.last_layer.parameters())
-        return [weight for weight in self.parameters() if weight not in head]
+        return [weight for weight in self.model.parameters() if weight not in head]
 
     def group_matcher(self, coarse: bool = False, prefix: str = "") -> dict[str, str]:
         """The layers, for USB's `layer_decay`."""
@@ -139,7 +139,8 @@ class TextClassifier(nn.Module):
             plain = AutoModelForSequenceClassification.from_config(
                 config, attn_implementation="eager", dtype=torch.float32
             )
-        own = {name.removeprefix("model."): weight for name, weight in weights.items()}
+        # Without any head that an algorithm has added for training.
+        own = {name: weights[f"model.{name}"] for name, _ in self.model.named_parameters()}
         plain.load_state_dict(self.model.state_dict() | own, assign=True)
         hub.save(plain, folder)
         self.tokenize.save(folder)

@@ -28,9 +28,8 @@ def optimizer(model: torch.nn.Module, weights: Weights, config: Config) -> torch
     ]
     kinds: dict[str, Any] = {
         "AdamW": partial(torch.optim.AdamW, fused=True),
-        "SGD": partial(
-            torch.optim.SGD, momentum=config.momentum, nesterov=config.momentum > 0, fused=True
-        ),
+        # Not fused, which fails on a weight that gets its first gradient later than the others.
+        "SGD": partial(torch.optim.SGD, momentum=config.momentum, nesterov=config.momentum > 0),
         "Adadelta": partial(torch.optim.Adadelta, **char_lstm.ADADELTA),
     }
     return kinds[config.optim](groups)

@@ -40,6 +40,16 @@ def test_int8_stays_near_the_plain_model():
 def test_a_rare_class_survives_the_cap_on_labels(model, monkeypatch):
     monkeypatch.setattr(second_opinion, "MOST_LABELS", 6)
     targets = [0] * 10 + [1] * 9 + [2]
-    found = second_opinion.logits(reader(model), TEXTS[:20], targets, TEXTS)
+    found = second_opinion.of(reader(model), TEXTS[:20], targets, TEXTS).logits
     assert found.shape == (len(TEXTS), 3)
     assert found[19].argmax() == 2
+
+
+def test_later_texts_get_their_hints_from_the_components_of_the_first(model, monkeypatch):
+    monkeypatch.setattr(second_opinion.hardware, "fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(second_opinion, "_TEXTS_IN_MEMORY", 12)
+    monkeypatch.setattr(second_opinion, "HINT_SIZE", 5)
+    hints = second_opinion.of(reader(model), TEXTS[:4], [0, 1, 0, 1], TEXTS + TEXTS[:3]).hints
+    assert hints.shape == (len(TEXTS) + 3, 5)
+    assert hints.square().mean() == pytest.approx(1)
+    torch.testing.assert_close(hints[-3:], hints[:3], atol=0.01, rtol=0)

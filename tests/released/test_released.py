@@ -17,11 +17,12 @@ from scr_usb.run_folder import RunFolder
 @pytest.fixture(autouse=True)
 def _among_copies(tmp_path, monkeypatch):
     copy = shutil.copytree(Path(__file__).parent, tmp_path / "released")
-    shutil.copytree(copy / "0.1.0" / "net", copy / "0.2.0" / "net")
+    for release in ("0.2.0", "0.4.0"):
+        shutil.copytree(copy / "0.1.0" / "net", copy / release / "net")
     monkeypatch.chdir(copy / "0.2.0")
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.4.0"])
 def test_an_unfinished_run_resumes(release, monkeypatch):
     monkeypatch.chdir(Path("..", release))
     folder = RunFolder(Path("unfinished"))

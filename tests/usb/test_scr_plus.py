@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -6,6 +8,8 @@ import scr_usb
 from scr_usb import experiment
 from scr_usb.data import splits
 from scr_usb.errors import ScrError
+from scr_usb.inference import second_opinion
+from scr_usb.run_folder import RunFolder
 from scr_usb.usb import registry
 from scr_usb.usb.hooks.averaging import AveragingHook
 from tests.usb.test_runtime import built  # noqa: F401
@@ -32,10 +36,21 @@ def test_the_better_teacher_labels_the_rows_that_will_be_drawn(quick, built):  #
     assert accuracy("none") < 0.55 < accuracy(MINILM)
 
 
+def test_the_net_learns_the_hints_of_its_own_texts(quick, monkeypatch):
+    monkeypatch.setattr(second_opinion, "HINT_SIZE", 2)
+    settings = {"net": MINILM, "second_opinion": MINILM, "teacher_share": 0, "rewrite_share": 0}
+    settings |= {"lr": 1e-4, "num_warmup_iter": 0, "num_train_iter": 30, "num_eval_iter": 30}
+    folder = Path(scr_usb.train(**quick | settings, algorithm="scr_plus")["run_folder"])
+    # No text is drawn twice, so with another text's hints the loss would stay at their variance, 1.
+    assert RunFolder(folder).read_curve()[-1]["train/hint_loss"] < 0.85
+    assert not any("hint" in name for name in load_file(folder / "model" / "model.safetensors"))
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         ({"second_opinion": "/no/such/model"}, "Cannot load the model '/no/such/model'"),
+        ({"hint_loss_ratio": -1}, "a number from 0 up"),
         ({"second_opinion": "none", "teacher_share": 0}, "No teacher is left"),
         ({"second_opinion": "none", "balanced": False, "num_labels": 2}, "text of each class"),
     ],
