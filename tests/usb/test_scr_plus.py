@@ -46,6 +46,15 @@ def test_the_net_learns_the_hints_of_its_own_texts(quick, monkeypatch):
     assert not any("hint" in name for name in load_file(folder / "model" / "model.safetensors"))
 
 
+def test_hints_do_not_touch_the_labelled_only_baseline(quick):
+    settings = quick | {"algorithm": "scr_plus", "second_opinion": quick["net"], "teacher_share": 1}
+    plain, hinted = (
+        scr_usb.train(**settings, hint_loss_ratio=ratio, overwrite=True)["validation"]["loss"]
+        for ratio in (0, 6)
+    )
+    assert hinted == pytest.approx(plain, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [

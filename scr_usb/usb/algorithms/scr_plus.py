@@ -67,8 +67,9 @@ class SCRPlus(AlgorithmBase):
         self._adjustment = (labelled - self._log_shares).to(self.device)
 
     def set_model(self) -> nn.Module:
-        net = super().set_model()
-        if self.args.hint_loss_ratio and self.args.second_opinion != NO_SECOND_OPINION:
+        net, args = super().set_model(), self.args
+        hinted = args.hint_loss_ratio and args.second_opinion != NO_SECOND_OPINION
+        if hinted and args.teacher_share < 1:
             net.hint_head = nn.Linear(net.num_features, second_opinion.HINT_SIZE, bias=False)
             nn.init.zeros_(net.hint_head.weight)
         return net
