@@ -45,10 +45,10 @@ COMMANDS = {
 def prepare(size: int) -> None:
     from transformers import AutoModel, AutoTokenizer
 
-    from scr_usb import hub
     from scr_usb.augment.llm.backends.base import Reply
     from scr_usb.augment.llm.engine import Rewriter
-    from scr_usb.augment.llm.settings import RewriteSettings
+    from scr_usb.config.rewriting import RewriteSettings
+    from scr_usb.nets import hub
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
     hub.save(hub.load_weights(AutoModel, name, num_hidden_layers=1), Path("net"))

@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 
-from scr_usb import hardware, metrics
+from scr_usb.compute import hardware
 from scr_usb.data.reader import read_examples
+from scr_usb.inference import metrics
 
 
 def table(path: Path) -> pd.DataFrame:

@@ -14,11 +14,11 @@ import pandas as pd
 from transformers import pipeline
 
 from benchmarks import common
-from scr_usb import memory
+from scr_usb.compute import memory
 from scr_usb.data.reader import open_texts, read_texts
 from scr_usb.inference import label_file
 from scr_usb.inference.predictor import Predictor
-from scr_usb.run_folder import model_folder
+from scr_usb.storage.run_folder import model_folder
 
 BATCH_SIZES = (1, 8, 32, 128)
 TO_CHOOSE_A_BATCH_SIZE = 128

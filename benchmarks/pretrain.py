@@ -15,12 +15,13 @@ import torch
 from torch import nn
 
 from benchmarks import common
-from scr_usb import config, memory
+from scr_usb import config
+from scr_usb.compute import memory
+from scr_usb.dialog.examples import read_pairs
+from scr_usb.dialog.settings import PretrainSettings
+from scr_usb.dialog.store import Store
+from scr_usb.dialog.trainer import Trainer
 from scr_usb.nets import char_lstm
-from scr_usb.pretrain.examples import read_pairs
-from scr_usb.pretrain.settings import PretrainSettings
-from scr_usb.pretrain.store import Store
-from scr_usb.pretrain.trainer import Trainer
 
 WARM_UP = 3
 

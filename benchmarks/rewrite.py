@@ -19,11 +19,11 @@ from unittest import mock
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 
 from benchmarks import common
-from scr_usb import hardware
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.compute import hardware
+from scr_usb.config.rewriting import RewriteSettings
 
 TARGET = 4
 PLAIN_ROWS = 32

@@ -21,12 +21,13 @@ from semilearn.core.utils import ALGORITHMS
 from semilearn.nets.bert.bert import ClassificationBert
 
 from benchmarks import common
-from scr_usb import hardware, hub, memory
 from scr_usb.augment.noise import add_noise
 from scr_usb.augment.synonyms import replace_synonyms
+from scr_usb.compute import hardware, memory
 from scr_usb.data.splits import Splits
+from scr_usb.nets import hub
 from scr_usb.nets.classifier import TextClassifier
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.usb import registry, runtime
 
 NEVER = 10**6

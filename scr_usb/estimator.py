@@ -13,11 +13,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from scr_usb import files
 from scr_usb.config import normalise
 from scr_usb.errors import ScrError
 from scr_usb.fit import fit
-from scr_usb.run_folder import model_folder
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import model_folder
 
 _LABELS = "scr_usb_labels.json"
 """The classes with their types, which a model's config holds only as strings."""

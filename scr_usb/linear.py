@@ -10,8 +10,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from scr_usb import emoticons, metrics
 from scr_usb.data.corpora import Row
+from scr_usb.dialog import emoticons
+from scr_usb.inference import metrics
 
 NET = "bag_of_words"
 MODELS = {"logreg": partial(LogisticRegression, solver="liblinear"), "linsvm": LinearSVC}

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from scr_usb import calibration
+from scr_usb.inference import calibration
 
 
 @pytest.mark.parametrize("factor", [0.3, 1, 4])

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from scr_usb import checkpoint
 from scr_usb.errors import ScrError
+from scr_usb.storage import checkpoint
 
 STATE = {"a": {0: torch.arange(600.0), 1: torch.tensor(2.0)}, "b": [(0.9, None), "x", True]}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from scr_usb import files
 from scr_usb.errors import ScrError
+from scr_usb.storage import files
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -12,9 +12,9 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 import scr_usb
-from scr_usb import hub
 from scr_usb.cli import main
 from scr_usb.errors import ScrError
+from scr_usb.nets import hub
 
 
 def test_a_model_without_a_trained_head_predicts_nothing(encoder, tmp_path, capsys):

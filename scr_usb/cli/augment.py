@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from scr_usb import config, files, progress
-from scr_usb.augment import rewrites_file
+from scr_usb import config
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.augment.llm.summary import Summary
 from scr_usb.cli.arguments import add_column_option
 from scr_usb.cli.options import add_settings, given_settings
-from scr_usb.data import corpora
+from scr_usb.config.rewriting import RewriteSettings
+from scr_usb.data import corpora, rewrites_file
 from scr_usb.data.reader import read_texts
 from scr_usb.errors import ScrError
-from scr_usb.markup import terminal_text
+from scr_usb.output import progress
+from scr_usb.output.markup import terminal_text
+from scr_usb.storage import files
 
 _TEXTS_TO_TIME = 32
 

@@ -7,7 +7,7 @@ from scr_usb.cli.arguments import add_column_option, add_model_and_file
 from scr_usb.data.reader import read_examples
 from scr_usb.data.reader.cells import to_label
 from scr_usb.errors import ScrError
-from scr_usb.run_folder import class_names, model_folder
+from scr_usb.storage.run_folder import class_names, model_folder
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:
@@ -30,7 +30,7 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
 
     import pandas as pd
 
-    from scr_usb import metrics
+    from scr_usb.inference import metrics
     from scr_usb.inference.predictor import Predictor
 
     truth = [spelled[label] for _, label in rows]

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from scr_usb import files
 from scr_usb.cli.arguments import add_model
-from scr_usb.run_folder import model_folder
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import model_folder
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from scr_usb import progress
 from scr_usb.cli.arguments import FORMS, add_column_option
 from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.config import Config, normalise
 from scr_usb.data.reader import read_examples, read_texts
 from scr_usb.fit import fit
+from scr_usb.output import progress
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scr_usb.cli.arguments import FORMS, add_column_option
 from scr_usb.data.reader import read_examples
-from scr_usb.markup import terminal_text
+from scr_usb.output.markup import terminal_text
 
 
 def run(parser: argparse.ArgumentParser, argv: list[str]) -> None:

@@ -3,12 +3,13 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from scr_usb import files, progress
 from scr_usb.cli.arguments import add_model_and_file
 from scr_usb.data.reader import open_texts
 from scr_usb.errors import ScrError
-from scr_usb.run_folder import model_folder
-from scr_usb.spreadsheet import SEPARATORS
+from scr_usb.output import progress
+from scr_usb.output.spreadsheet import SEPARATORS
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import model_folder
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:
@@ -22,7 +23,7 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         raise ScrError(f"{given.out}: predictions are CSV or TSV. End the name in .csv or .tsv.")
     table = open_texts(given.file, given.text_column)
 
-    from scr_usb import memory
+    from scr_usb.compute import memory
     from scr_usb.inference import label_file
     from scr_usb.inference.predictor import Predictor
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 
 from scr_usb import config
 from scr_usb.cli.options import add_settings, given_settings
-from scr_usb.markup import terminal_text
-from scr_usb.pretrain import pretrain
-from scr_usb.pretrain.settings import PretrainSettings
+from scr_usb.dialog import pretrain
+from scr_usb.dialog.settings import PretrainSettings
+from scr_usb.output.markup import terminal_text
 
 
 def run(parser: ArgumentParser, argv: list[str]) -> None:

@@ -4,11 +4,11 @@ from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
 
-from scr_usb import progress
 from scr_usb.cli.options import add_settings, given_settings
 from scr_usb.config import Config
 from scr_usb.errors import ScrError
-from scr_usb.run_folder import RunFolder
+from scr_usb.output import progress
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.sweep import Options
 from scr_usb.sweep.spec import Spec
 

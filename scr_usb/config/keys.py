@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.data.corpora import default_data_dir
 
 

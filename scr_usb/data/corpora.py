@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from scr_usb import files
 from scr_usb.errors import ScrError
+from scr_usb.storage import files
 
 SAMPLE = Path(__file__).with_name("sample")
 _GITHUB = "https://raw.githubusercontent.com"

@@ -10,9 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from scr_usb.augment import rewrites_file
 from scr_usb.config import Config
-from scr_usb.data import corpora, table_layout, usb_layout
+from scr_usb.data import corpora, rewrites_file, table_layout, usb_layout
 from scr_usb.data.corpora import CORPORA, Row
 from scr_usb.errors import ScrError, unknown
 

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from scr_usb import files, hardware, linear, memory, progress
+from scr_usb import linear
+from scr_usb.compute import hardware, memory
 from scr_usb.config import Config
 from scr_usb.data import splits as data
 from scr_usb.data.splits import Splits
@@ -17,7 +18,9 @@ from scr_usb.experiment import identity, results, views
 from scr_usb.inference.predict import predict_logits
 from scr_usb.nets import char_lstm, committee
 from scr_usb.nets.classifier import TextClassifier
-from scr_usb.run_folder import RunFolder, model_folder
+from scr_usb.output import progress
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import RunFolder, model_folder
 from scr_usb.usb import registry, runtime
 
 

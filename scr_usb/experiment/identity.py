@@ -7,7 +7,7 @@ from typing import Any
 
 from scr_usb.config import Config
 from scr_usb.data.splits import PARTS, Splits
-from scr_usb.run_folder import model_folder
+from scr_usb.storage.run_folder import model_folder
 
 # Where things are and how the run is watched. Data and rewrites are compared by content.
 MAY_CHANGE = {

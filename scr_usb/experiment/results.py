@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from scr_usb import __version__, files, metrics, run_folder
+from scr_usb import __version__
 from scr_usb.data.splits import PARTS, Splits
-from scr_usb.run_folder import RunFolder
-from scr_usb.spreadsheet import as_text
+from scr_usb.inference import metrics
+from scr_usb.output.spreadsheet import as_text
+from scr_usb.storage import files, run_folder
+from scr_usb.storage.run_folder import RunFolder
 
 _DESCRIBING = ("algorithm", "dataset", "protocol", "net", "strong_aug", "num_labels", "seed")
 

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scr_usb import memory, progress
-from scr_usb.augment import rewrites_file
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.views import STORED, WORD_VIEWS, RewriteView, View, strong_views
+from scr_usb.compute import memory
 from scr_usb.config import Config
+from scr_usb.data import rewrites_file
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError, unknown
+from scr_usb.output import progress
 from scr_usb.usb import registry
 
 Rewrites = Mapping[str, Sequence[str]]

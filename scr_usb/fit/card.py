@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from scr_usb.markup import markdown_text as text
+from scr_usb.output.markup import markdown_text as text
 
 
 def markdown(summary: Mapping[str, Any]) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from transformers import AutoConfig
 
-from scr_usb import hardware, hub
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.strategies import STRATEGIES
+from scr_usb.compute import hardware
 from scr_usb.fit.plan import Plan
+from scr_usb.nets import hub
 from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION
 
 # Measured on a CPU: how much of a bare matrix product's speed each kind of work reaches.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scr_usb import files
 from scr_usb.errors import ScrError
+from scr_usb.storage import files
 
 FORMAT_VERSION = 1
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from scr_usb import files
 from scr_usb.fit.folder import FitFolder
 from scr_usb.inference.predictor import Predictor
-from scr_usb.spreadsheet import as_text
+from scr_usb.output.spreadsheet import as_text
+from scr_usb.storage import files
 
 _ROWS = 100
 

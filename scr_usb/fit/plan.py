@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from scr_usb import experiment, hub
+from scr_usb import experiment
 from scr_usb.augment.llm.engine import MAX_CHARACTERS
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.config import Config
@@ -16,6 +16,7 @@ from scr_usb.data.corpora import Row
 from scr_usb.data.splits import Splits
 from scr_usb.experiment import views
 from scr_usb.fit import rows as user_rows
+from scr_usb.nets import hub
 from scr_usb.nets.tokens import Tokenizer
 from scr_usb.usb import registry
 from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION, SCRPlus

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from scr_usb import __version__, experiment, files, memory, progress
+from scr_usb import __version__, experiment
+from scr_usb.compute import memory
 from scr_usb.config import Config
 from scr_usb.experiment import identity, views
 from scr_usb.fit import card, estimate, label_next, verdict
@@ -13,9 +14,11 @@ from scr_usb.fit import plan as planning
 from scr_usb.fit.folder import FORMAT_VERSION, FitFolder
 from scr_usb.fit.plan import Plan
 from scr_usb.fit.rows import Rows
-from scr_usb.markup import terminal_text
 from scr_usb.nets import committee
-from scr_usb.run_folder import RunFolder
+from scr_usb.output import progress
+from scr_usb.output.markup import terminal_text
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import RunFolder
 
 
 def run(

@@ -9,7 +9,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from scr_usb import calibration, metrics
+from scr_usb.inference import calibration, metrics
 from scr_usb.inference.predictor import Predictor
 
 _NAMES = ("Labels alone", "With the unlabelled texts")

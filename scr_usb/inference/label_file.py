@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from scr_usb import files
 from scr_usb.data.reader import TextTable
 from scr_usb.inference.predictor import Predictor
-from scr_usb.spreadsheet import SEPARATORS, as_text
+from scr_usb.output.spreadsheet import SEPARATORS, as_text
+from scr_usb.storage import files
 
 _ROWS_A_PART = 2048
 

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from scr_usb import files, hub
 from scr_usb.errors import ScrError
+from scr_usb.nets import hub
 from scr_usb.nets.classifier import TextClassifier
+from scr_usb.storage import files
 
 TOLERANCE = 1e-3
 _TRACED = ["The parcel came early.", "It broke on the first day, and nobody has answered since."]

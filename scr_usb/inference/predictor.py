@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scr_usb import hardware, memory
+from scr_usb.compute import hardware, memory
 from scr_usb.inference.predict import predict_logits
 from scr_usb.nets import committee
-from scr_usb.run_folder import model_folder
+from scr_usb.storage.run_folder import model_folder
 
 _BATCH_SIZE = 128
 

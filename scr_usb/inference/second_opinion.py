@@ -12,9 +12,11 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
-from scr_usb import hardware, hub, int8, progress
+from scr_usb.compute import hardware, int8
 from scr_usb.inference.predict import predict_logits
+from scr_usb.nets import hub
 from scr_usb.nets.tokens import Tokenizer, Tokens
+from scr_usb.output import progress
 
 MOST_LABELS = 2000
 """A probe gains little from more."""

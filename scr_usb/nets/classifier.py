@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from scr_usb import hub
+from scr_usb.compute import packing
 from scr_usb.errors import ScrError
-from scr_usb.nets import char_lstm, packing
+from scr_usb.nets import char_lstm, hub
 from scr_usb.nets.tokens import Tokenizer, Tokens
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from scr_usb import hub
+from scr_usb.nets import hub
 
 Tokens = dict[str, Tensor]
 _TEXTS_A_CALL = 256

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from scr_usb import files
 from scr_usb.errors import ScrError
 from scr_usb.report import clouds, figures, formats, page, runs, tables
+from scr_usb.storage import files
 
 _MARK = ".scr_usb_report"
 _OWN = ("results.md", "results.csv", "results.tex", "report.html", "figures")

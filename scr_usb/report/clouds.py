@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from wordcloud import WordCloud
 
-from scr_usb import config, progress
-from scr_usb.augment import rewrites_file
+from scr_usb import config
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.config import Config
-from scr_usb.data import splits
+from scr_usb.data import rewrites_file, splits
 from scr_usb.errors import ScrError
+from scr_usb.output import progress
 from scr_usb.report.figures import Picture, panels
 from scr_usb.report.runs import Run
 from scr_usb.report.tables import Table

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from scr_usb.markup import latex_text, markdown_text
+from scr_usb.output.markup import latex_text, markdown_text
+from scr_usb.output.spreadsheet import as_text
 from scr_usb.report.tables import METRICS, Estimate, Row, Table
-from scr_usb.spreadsheet import as_text
 
 LEGEND = (
     "Test scores in per cent: the mean ± the standard deviation over seeds. A gain is the mean "

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from scr_usb import config, metrics
+from scr_usb import config
 from scr_usb.errors import ScrError
-from scr_usb.run_folder import RunFolder
+from scr_usb.inference import metrics
+from scr_usb.storage.run_folder import RunFolder
 
 _NOT_OF_THE_METHOD = {
     *("format_version", "algorithm", "dataset", "protocol", "num_labels", "num_classes", "seed"),

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from scr_usb import metrics
 from scr_usb.errors import ScrError, unknown
+from scr_usb.inference import metrics
 from scr_usb.report import paper
 from scr_usb.report.names import NAMES, method_names
 from scr_usb.report.runs import Run

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import yaml
 
-from scr_usb import files, progress
 from scr_usb.errors import ScrError
+from scr_usb.output import progress
+from scr_usb.storage import files
 from scr_usb.sweep import Options, cluster, plan
 from scr_usb.sweep.spec import Search
 from scr_usb.sweep.trial import Trial

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from scr_usb import experiment
-from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.config import Config, normalise
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.data import splits as data
 from scr_usb.errors import ScrError, unknown
 from scr_usb.experiment import identity, views

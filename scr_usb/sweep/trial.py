@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from scr_usb import files
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError, first_line
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import RunFolder
 
 Report = Callable[[dict[str, Any]], None]
 

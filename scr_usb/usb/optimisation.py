@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from semilearn.core.utils import get_cosine_schedule_with_warmup, get_optimizer
 
+from scr_usb.compute.weights import Weights
 from scr_usb.config import Config
 from scr_usb.nets import char_lstm
-from scr_usb.usb.weights import Weights
 
 
 def optimizer(model: torch.nn.Module, weights: Weights, config: Config) -> torch.optim.Optimizer:

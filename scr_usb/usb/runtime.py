@@ -16,14 +16,16 @@ from semilearn.algorithms.hooks import DistAlignEMAHook
 from semilearn.core import AlgorithmBase
 from torch import Tensor
 
-from scr_usb import calibration, checkpoint, metrics
 from scr_usb.augment.views import View
+from scr_usb.compute.weights import Weights
 from scr_usb.config import Config
 from scr_usb.data.splits import Splits
+from scr_usb.inference import calibration, metrics
 from scr_usb.inference.predict import predict_logits
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.committee import Committee, Net
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage import checkpoint
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.usb import one_pass, optimisation, registry
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.averaging import AveragingHook
@@ -33,7 +35,6 @@ from scr_usb.usb.hooks.reporting import ReportingHook, Watcher
 from scr_usb.usb.hooks.saving import SavingHook
 from scr_usb.usb.hooks.selection import SelectionHook
 from scr_usb.usb.hooks.update import UpdateHook
-from scr_usb.usb.weights import Weights
 
 # What USB reads but our configs do not set. Its `amp` is fp16 with a loss scaler.
 _HOST_ARGUMENTS = {

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scr_usb.augment import rewrites_file
 from scr_usb.augment.views import WORD_VIEWS, RewriteView
+from scr_usb.data import rewrites_file
 from scr_usb.errors import ScrError
 
 KEPT = ["not", "never", "didn't", "dont", "two", "4.5", "Profit", "$aapl", "without", "million"]

@@ -13,10 +13,11 @@ import torch
 from safetensors.torch import load_file
 
 import scr_usb
-from scr_usb import checkpoint, experiment
+from scr_usb import experiment
 from scr_usb.data import splits
 from scr_usb.errors import ScrError
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage import checkpoint
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.usb import registry
 from tests.mock_server import MockServer
 

@@ -3,7 +3,7 @@ import torch
 from torch.nn.attention.varlen import varlen_attn
 from transformers import AutoModelForSequenceClassification
 
-from scr_usb.nets import dropout, packing
+from scr_usb.compute import dropout, packing
 from scr_usb.nets.classifier import TextClassifier
 from tests import tiny
 

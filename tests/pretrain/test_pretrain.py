@@ -11,19 +11,19 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 import scr_usb
-from scr_usb import config, emoticons
+from scr_usb import config
 from scr_usb.cli import main
+from scr_usb.dialog import emoticons, pretrain
+from scr_usb.dialog.examples import OBJECTIVES, Example, Pair, read_pairs
+from scr_usb.dialog.models import EncoderDecoder
+from scr_usb.dialog.settings import PretrainSettings
+from scr_usb.dialog.store import Store
+from scr_usb.dialog.trainer import Trainer
 from scr_usb.errors import ScrError
 from scr_usb.inference.predictor import Predictor
 from scr_usb.nets import char_lstm
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.tokens import Tokenizer
-from scr_usb.pretrain import pretrain
-from scr_usb.pretrain.examples import OBJECTIVES, Example, Pair, read_pairs
-from scr_usb.pretrain.models import EncoderDecoder
-from scr_usb.pretrain.settings import PretrainSettings
-from scr_usb.pretrain.store import Store
-from scr_usb.pretrain.trainer import Trainer
 from scr_usb.usb import registry
 from tests.tiny import TEXTS, save_easy_corpus
 

@@ -8,10 +8,10 @@ import torch
 from safetensors.torch import load_file
 
 import scr_usb
-from scr_usb import checkpoint
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.settings import RewriteSettings
-from scr_usb.run_folder import RunFolder
+from scr_usb.config.rewriting import RewriteSettings
+from scr_usb.storage import checkpoint
+from scr_usb.storage.run_folder import RunFolder
 
 
 @pytest.fixture(autouse=True)

@@ -7,13 +7,14 @@ from safetensors.torch import load_file
 from semilearn.core.utils import ALGORITHMS
 
 import scr_usb
-from scr_usb import checkpoint, hardware
+from scr_usb.compute import hardware
+from scr_usb.compute.weights import Weights
 from scr_usb.errors import ScrError
 from scr_usb.nets.classifier import TextClassifier
+from scr_usb.storage import checkpoint
 from scr_usb.usb import registry, runtime
 from scr_usb.usb.batches import Loader, TextSet
 from scr_usb.usb.hooks.reporting import ReportingHook
-from scr_usb.usb.weights import Weights
 from tests import tiny
 
 
@@ -117,7 +118,7 @@ def test_usbs_algorithms_learn_from_one_pass_a_step(quick, name, monkeypatch):
 
 @pytest.mark.parametrize("max_norm", [0, 0.5])
 def test_an_update_in_buckets_that_skips_unused_rows_is_adamw(max_norm, monkeypatch):
-    monkeypatch.setattr("scr_usb.usb.weights._BUCKET", 10)
+    monkeypatch.setattr("scr_usb.compute.weights._BUCKET", 10)
 
     def trained(skip):
         torch.manual_seed(0)

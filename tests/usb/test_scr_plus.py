@@ -9,7 +9,7 @@ from scr_usb import experiment
 from scr_usb.data import splits
 from scr_usb.errors import ScrError
 from scr_usb.inference import second_opinion
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.usb import registry
 from scr_usb.usb.hooks.averaging import AveragingHook
 from tests.usb.test_runtime import built  # noqa: F401

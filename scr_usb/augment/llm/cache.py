@@ -9,9 +9,9 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
-from scr_usb import files
 from scr_usb.augment.llm.backends.base import Reply
 from scr_usb.errors import ScrError, refuse_newer
+from scr_usb.storage import files
 
 FORMAT_VERSION = 1
 _TABLE = """

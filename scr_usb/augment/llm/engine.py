@@ -6,16 +6,16 @@ from itertools import chain, starmap, takewhile
 from pathlib import Path
 from typing import Self
 
-from scr_usb import progress
 from scr_usb.augment.llm import backends
 from scr_usb.augment.llm.backends.base import Backend, Reply, Request
 from scr_usb.augment.llm.cache import ReplyCache, digest
 from scr_usb.augment.llm.facts import names
 from scr_usb.augment.llm.filters import Verdicts
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
 from scr_usb.augment.llm.strategies import STRATEGIES
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError, unknown
+from scr_usb.output import progress
 
 WINDOW = 8192
 """Texts in memory at a time. Within a window, back ends batch texts of like length."""

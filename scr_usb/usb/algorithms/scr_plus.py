@@ -17,9 +17,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 from transformers import AutoConfig
 
-from scr_usb import calibration, hub, memory
+from scr_usb.compute import memory
 from scr_usb.errors import ScrError
-from scr_usb.inference import second_opinion
+from scr_usb.inference import calibration, second_opinion
+from scr_usb.nets import hub
 from scr_usb.nets.tokens import Tokens, join, take
 from scr_usb.usb.algorithms.arguments import not_negative, probability
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from semilearn.core.hooks import Hook
 
-from scr_usb import progress
 from scr_usb.errors import ScrError, first_line
+from scr_usb.output import progress
 from scr_usb.usb.hooks import masks
 
 Point = dict[str, float]

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from semilearn.core.hooks import Hook
 
-from scr_usb import checkpoint, memory
+from scr_usb.compute import memory
+from scr_usb.storage import checkpoint
 
 
 class SavingHook(Hook):

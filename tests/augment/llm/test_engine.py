@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from scr_usb import files
 from scr_usb.augment.llm import engine
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.data import corpora
 from scr_usb.errors import ScrError
+from scr_usb.storage import files
 from tests.mock_server import HANG, MockServer, completion, rewrites
 
 TEXTS = [row.text for row in corpora.load("sample", corpora.SAMPLE)]

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 from scr_usb.augment.llm.backends.base import Backend
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 
 BACKENDS = {
     "local": "local:LocalBackend",

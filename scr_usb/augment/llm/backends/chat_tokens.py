@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
-from scr_usb import hub
 from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Job, Request
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.errors import ScrError, first_line
+from scr_usb.nets import hub
 
 
 class ChatTokens:

@@ -7,13 +7,13 @@ from itertools import islice, takewhile
 import torch
 from transformers import AutoModelForCausalLM
 
-from scr_usb import hardware, hub, int8, memory
 from scr_usb.augment.llm.backends.base import Batch, Job, Reply, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
-from scr_usb.augment.llm.backends.cpu import decoder
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.compute import decoder, hardware, int8, memory
+from scr_usb.config.rewriting import RewriteSettings
+from scr_usb.nets import hub
 
 CACHE_BYTES = 3 * 2**30
 """What a batch's keys and values may take."""

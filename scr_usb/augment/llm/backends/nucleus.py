@@ -1,6 +1,6 @@
 """Nucleus sampling in which each row has random numbers of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from scr_usb.augment.llm.backends.base import Request
 
 CANDIDATES = 50
 """transformers' default `top_k`. It spares a sort of the whole vocabulary."""
-Choose = Callable[[Tensor, Tensor, int], Tensor]
-"""From the logits of some rows, their numbers and the step, to their next tokens."""
 
 
 class Nucleus:

@@ -18,9 +18,9 @@ from pydantic import BaseModel, ValidationError
 
 from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Reply, Request
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import API_KEY_VARIABLE, RewriteSettings
+from scr_usb.config.rewriting import API_KEY_VARIABLE, RewriteSettings
 from scr_usb.errors import ScrError
-from scr_usb.markup import terminal_text
+from scr_usb.output.markup import terminal_text
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0
 MANY_TRIES = 7

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from scr_usb import hardware, hub, int8, memory
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
-from scr_usb.augment.llm.backends.nucleus import Choose, Nucleus
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.augment.llm.backends.nucleus import Nucleus
+from scr_usb.compute import hardware, int8, memory
+from scr_usb.compute.decoder import Choose
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
+from scr_usb.nets import hub
 
 _TOKENS_A_BATCH = 8192
 

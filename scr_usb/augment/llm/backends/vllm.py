@@ -14,7 +14,7 @@ from scr_usb.augment.llm.backends import vllm_worker
 from scr_usb.augment.llm.backends.base import Batch, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 
 CHUNK = 1024

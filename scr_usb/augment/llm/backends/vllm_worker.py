@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from scr_usb.augment.llm.backends.base import Batch, Job, Reply
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError, first_line
 
 ENVIRONMENT = {

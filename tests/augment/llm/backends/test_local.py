@@ -2,14 +2,13 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from scr_usb import hardware, int8
 from scr_usb.augment.llm.backends import local
 from scr_usb.augment.llm.backends.base import NO_REPLY, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
-from scr_usb.augment.llm.backends.cpu import decoder
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.compute import decoder, hardware, int8
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 from tests import tiny
 

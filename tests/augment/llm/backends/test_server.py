@@ -14,7 +14,7 @@ from scr_usb.augment.llm.backends.base import NO_REPLY, Reply, Request
 from scr_usb.augment.llm.backends.server import FEW_TRIES, MANY_TRIES, ServerBackend
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import API_KEY_VARIABLE, RewriteSettings
+from scr_usb.config.rewriting import API_KEY_VARIABLE, RewriteSettings
 from scr_usb.errors import ScrError
 from tests.mock_server import HANG, MockServer, Response, completion, failure, rewrite, rewrites
 

@@ -2,12 +2,12 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from scr_usb import hardware
 from scr_usb.augment.llm import facts
 from scr_usb.augment.llm.backends import translator as backend
 from scr_usb.augment.llm.backends.base import Request
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.compute import hardware
+from scr_usb.config.rewriting import RewriteSettings
 
 T5 = "google/flan-t5-small"
 TEXTS = ["The company opened a new office in Berlin.", "The food was very good and cheap."]

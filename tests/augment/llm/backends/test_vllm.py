@@ -16,7 +16,7 @@ from scr_usb.augment.llm.backends.base import NO_REPLY, Reply, Request
 from scr_usb.augment.llm.backends.vllm import VllmBackend
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.augment.llm.settings import RewriteSettings
+from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 
 SETTINGS = RewriteSettings(llm="HuggingFaceTB/SmolLM2-135M-Instruct", llm_backend="vllm")

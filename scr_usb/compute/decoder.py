@@ -1,14 +1,16 @@
 """The sampling loop: the shared prefix once, each text once, then only the unfinished rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from scr_usb.augment.llm.backends.cpu import attention
-from scr_usb.augment.llm.backends.nucleus import Choose
+from scr_usb.compute import prefix_attention
+
+Choose = Callable[[Tensor, Tensor, int], Tensor]
+"""From the logits of some rows, their numbers and the step, to their next tokens."""
 
 _TOKENS_A_READING = 512
 """Enough for full speed, and few enough for the activations to stay in the CPU's cache."""
@@ -23,8 +25,8 @@ def supports(config: Any) -> bool:
 class Decoder:
     def __init__(self, model: Any, prefix: Sequence[int], stop_tokens: Sequence[int]) -> None:
         self.model, self.start, self.stop = model, len(prefix), torch.tensor(stop_tokens)
-        model.set_attn_implementation(attention.NAME)
-        reading = attention.ReadPrefix()
+        model.set_attn_implementation(prefix_attention.NAME)
+        reading = prefix_attention.ReadPrefix()
         self._logits(torch.tensor(prefix), torch.arange(len(prefix)), reading, keep=1)
         self.prefix = reading.layers
         self.memory = torch.empty(0, dtype=model.dtype)
@@ -49,21 +51,21 @@ class Decoder:
                 break
             rows = rows[going]
             columns = ends[rows] + step
-            phase = attention.Decode(self.prefix, cache, rows, columns, group)
+            phase = prefix_attention.Decode(self.prefix, cache, rows, columns, group)
             logits = self._logits(tokens[going], columns + self.start, phase, keep=0)
         return [reply[reply >= 0].tolist() for reply in replies]
 
-    def _cache(self, rows: int, tokens: int) -> attention.RowCache:
+    def _cache(self, rows: int, tokens: int) -> prefix_attention.RowCache:
         heads, _, size = self.prefix[0][0].shape
         shape = (len(self.prefix), rows, heads, tokens, size)
         if len(self.memory) < (needed := 2 * math.prod(shape)):
             # Zeros, since an unwritten place still gets a weight of 0, and 0 * NaN is NaN.
             self.memory = self.memory.new_empty(0)
             self.memory = self.memory.new_zeros(needed)
-        return attention.RowCache(self.memory, shape)
+        return prefix_attention.RowCache(self.memory, shape)
 
     def _read(
-        self, texts: list[Tensor], text_of_row: Tensor, cache: attention.RowCache
+        self, texts: list[Tensor], text_of_row: Tensor, cache: prefix_attention.RowCache
     ) -> Iterator[Tensor]:
         """Each row's first logits, a few texts at a time."""
         at_once = max(1, _TOKENS_A_READING // max(map(len, texts)))
@@ -74,13 +76,13 @@ class Decoder:
             yield self._logits(
                 torch.cat(some),
                 torch.cat([torch.arange(len(text)) for text in some]) + self.start,
-                attention.ReadTexts(self.prefix, cache, lengths, rows, sources),
+                prefix_attention.ReadTexts(self.prefix, cache, lengths, rows, sources),
                 keep=lengths.cumsum(0) - 1,
             )[sources]
 
     @torch.inference_mode()
     def _logits(
-        self, tokens: Tensor, positions: Tensor, phase: attention.Phase, keep: Tensor | int
+        self, tokens: Tensor, positions: Tensor, phase: prefix_attention.Phase, keep: Tensor | int
     ) -> Tensor:
         output = self.model(
             input_ids=tokens[None],

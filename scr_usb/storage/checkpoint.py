@@ -10,9 +10,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from scr_usb import files
 from scr_usb.errors import ScrError, first_line, refuse_newer
-from scr_usb.run_folder import RunFolder
+from scr_usb.storage import files
+from scr_usb.storage.run_folder import RunFolder
 
 FORMAT_VERSION = 1
 

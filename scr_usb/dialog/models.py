@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from scr_usb.dialog.examples import Example
 from scr_usb.nets import char_lstm
 from scr_usb.nets.char_lstm import END, CharLstm, CharLstmConfig
 from scr_usb.nets.tokens import Tokenizer
-from scr_usb.pretrain.examples import Example
 
 _IGNORED = -100
 _WIDTH_GRAIN = 8

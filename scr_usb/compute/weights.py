@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from scr_usb.usb.used_rows import UsedRows
+from scr_usb.compute.used_rows import UsedRows
 
 _BUCKET = 2**22
 

@@ -11,9 +11,8 @@ from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import pad
 from transformers import AttentionInterface
 
-from scr_usb.nets import dropout as cheap
-from scr_usb.nets.layout import Layout
-from scr_usb.nets.tokens import Tokens
+from scr_usb.compute import dropout as cheap
+from scr_usb.compute.layout import Layout
 
 ATTENTION = "scr_usb_packed"
 
@@ -100,7 +99,7 @@ class PackedForward:
         real, device = attention_mask.bool(), self.model.device
         self.layout = Layout(real, self.model.config.num_attention_heads, device)
         filler = (0, self.layout.filler)
-        flat: Tokens = {
+        flat = {
             "input_ids": pad(input_ids[real][None], filler),
             "position_ids": pad(real.nonzero()[None, :, 1], filler) + first_position(self.model),
             "attention_mask": attention_mask,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from scr_usb import emoticons
 from scr_usb.data.reader import open_columns
+from scr_usb.dialog import emoticons
+from scr_usb.dialog.settings import PretrainSettings
 from scr_usb.errors import ScrError
-from scr_usb.pretrain.settings import PretrainSettings
 
 
 class Pair(NamedTuple):

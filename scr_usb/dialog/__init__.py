@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from tempfile import TemporaryFile
 from typing import Any
 
-from scr_usb import config, files, progress, run_folder
-from scr_usb.pretrain.examples import read_pairs
-from scr_usb.pretrain.settings import PretrainSettings
-from scr_usb.pretrain.store import Store
-from scr_usb.run_folder import RunFolder
+from scr_usb import config
+from scr_usb.dialog.examples import read_pairs
+from scr_usb.dialog.settings import PretrainSettings
+from scr_usb.dialog.store import Store
+from scr_usb.output import progress
+from scr_usb.storage import files, run_folder
+from scr_usb.storage.run_folder import RunFolder
 
 _MAY_CHANGE = {"pairs", "data_dir", "save_dir", "save_name", "message_column", "reply_column"}
 _SAMPLES = 5
@@ -24,8 +26,9 @@ def pretrain(given: Mapping[str, Any], overwrite: bool = False) -> dict[str, Any
         store = Store(read_pairs(settings), settings, file)
         identity["example_rows"] = store.fingerprint
 
-        from scr_usb import hub, memory
-        from scr_usb.pretrain.trainer import Trainer
+        from scr_usb.compute import memory
+        from scr_usb.dialog.trainer import Trainer
+        from scr_usb.nets import hub
 
         memory.reuse_freed_memory()
         trainer = Trainer(store)

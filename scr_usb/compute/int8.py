@@ -6,7 +6,7 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-from scr_usb import hardware
+from scr_usb.compute import hardware
 
 BLOCK = 32
 _ZERO_POINT = 128

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from scr_usb import checkpoint, hardware, progress
+from scr_usb.compute import hardware
+from scr_usb.dialog.models import EncoderDecoder, MoodClassifier
+from scr_usb.dialog.store import Store
 from scr_usb.errors import ScrError
 from scr_usb.nets import char_lstm
 from scr_usb.nets.tokens import Tokenizer
-from scr_usb.pretrain.models import EncoderDecoder, MoodClassifier
-from scr_usb.pretrain.store import Store
-from scr_usb.run_folder import RunFolder
+from scr_usb.output import progress
+from scr_usb.storage import checkpoint
+from scr_usb.storage.run_folder import RunFolder
 
 
 class Trainer:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from scr_usb import files
 from scr_usb.errors import ScrError, refuse_newer
+from scr_usb.storage import files
 
 FORMAT_VERSION = 1
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from scr_usb import files
 from scr_usb.errors import ScrError, refuse_newer
+from scr_usb.storage import files
 
 FORMAT_VERSION = 1
 _WAYS_OUT = "Choose another --save_name, or pass --overwrite to discard that run."

@@ -10,9 +10,9 @@ import numpy as np
 import xxhash
 
 from scr_usb.data.splits import text_key
+from scr_usb.dialog.examples import OBJECTIVES, Example, Pair
+from scr_usb.dialog.settings import PretrainSettings
 from scr_usb.errors import ScrError
-from scr_usb.pretrain.examples import OBJECTIVES, Example, Pair
-from scr_usb.pretrain.settings import PretrainSettings
 
 _BATCHES_SORTED_TOGETHER = 50
 

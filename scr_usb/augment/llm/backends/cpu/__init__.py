@@ -1,1 +1,0 @@
-"""Fast sampling from a transformers LLM on a CPU."""

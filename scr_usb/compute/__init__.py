@@ -1,0 +1,1 @@
+"""The device and its precision, and every trick for speed. No method's mathematics is here."""

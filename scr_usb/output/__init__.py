@@ -1,0 +1,1 @@
+"""What users see: progress, and their own words kept as text in any markup."""
