@@ -7,6 +7,7 @@ from multiprocessing import get_context
 from typing import Any, TypeVar
 
 from scr_usb.data import corpora
+from scr_usb.storage.files import default_data_dir
 
 Result = TypeVar("Result")
 TEXTS = ("fsa", "amazon", "long")
@@ -16,7 +17,9 @@ def isolated(function: Callable[..., Result], *arguments: Any) -> Result:
     """In a fresh process, so that no contender gains from another's allocator or patches."""
     context = get_context("forkserver")
     # Imported once for all contenders, which saves minutes.
-    context.set_forkserver_preload(["torch", "transformers.pipelines", "scr_usb.experiment"])
+    context.set_forkserver_preload(
+        ["torch", "transformers.pipelines", "scr_usb.training.algorithm"]
+    )
     with ProcessPoolExecutor(1, mp_context=context) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -32,7 +35,7 @@ def print_growth(small: float, large: float) -> None:
 
 def rows(kind: str, sentences: range) -> list[corpora.Row]:
     """A corpus, or for `long`, runs of FSA's sentences joined, as many as `sentences` allows."""
-    found = corpora.load("fsa" if kind == "long" else kind, corpora.default_data_dir())
+    found = corpora.load("fsa" if kind == "long" else kind, default_data_dir())
     if kind != "long":
         return found
     runs = (found[i : i + sentences[i % len(sentences)]] for i in range(0, len(found), 5))

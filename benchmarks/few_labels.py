@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 
-from scr_usb.compute import hardware
+from scr_usb.compute.device import Device
 from scr_usb.data.reader import read_examples
 from scr_usb.inference import metrics
 
@@ -27,9 +27,9 @@ def setfit_scores(labelled: pd.DataFrame, test: pd.DataFrame) -> dict[str, float
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     model = SetFitModel.from_pretrained("sentence-transformers/all-mpnet-base-v2")
-    device = hardware.default_device()
-    dtype = hardware.fast_dtype(device)
-    fast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
+    device = Device.choose()
+    in_bf16 = device.precision == "bf16"
+    fast = torch.autocast(device.place.type, torch.bfloat16, enabled=in_bf16, cache_enabled=False)
     with TemporaryDirectory() as folder, fast:
         arguments = TrainingArguments(
             folder, batch_size=8, max_steps=375, save_strategy="no", report_to="none"

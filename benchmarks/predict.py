@@ -48,7 +48,7 @@ def ours(model: Path, texts: list[str], rows: int) -> tuple[float, list[str], fl
             cells = ([text] for text in itertools.islice(itertools.cycle(texts), rows))
             csv.writer(file).writerows(itertools.chain([["text"]], cells))
         started = time.perf_counter()
-        label_file.write(predictor, open_texts(source, "text"), out, lambda _: None)
+        label_file.write(predictor, open_texts(source), out, lambda _: None)
         seconds, peak = time.perf_counter() - started, common.peak_megabytes()
         return seconds, list(pd.read_csv(out, dtype=str).predicted_label), peak
 

@@ -22,7 +22,7 @@ from benchmarks import common
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.compute import hardware
+from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 
 TARGET = 4
@@ -33,12 +33,12 @@ class PlainGenerate:
     """As transformers' documentation has it, in the hardware's fastest float."""
 
     def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
-        device = hardware.default_device()
+        device = Device.choose()
         self.settings, self.prompt = settings, prompt
         self.tokenizer = AutoTokenizer.from_pretrained(settings.llm, padding_side="left")
-        self.model = AutoModelForCausalLM.from_pretrained(
-            settings.llm, dtype=hardware.fast_dtype(device)
-        ).to(device)
+        self.model = AutoModelForCausalLM.from_pretrained(settings.llm, dtype=device.dtype).to(
+            device.place
+        )
         set_seed(0)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:

@@ -23,12 +23,13 @@ from semilearn.nets.bert.bert import ClassificationBert
 from benchmarks import common
 from scr_usb.augment.noise import add_noise
 from scr_usb.augment.synonyms import replace_synonyms
-from scr_usb.compute import hardware, memory
+from scr_usb.compute import memory
+from scr_usb.compute.device import Device
 from scr_usb.data.splits import Splits
+from scr_usb.methods import registry
 from scr_usb.nets import hub
-from scr_usb.nets.classifier import TextClassifier
 from scr_usb.storage.run_folder import RunFolder
-from scr_usb.usb import registry, runtime
+from scr_usb.training.method import Job
 
 NEVER = 10**6
 OURS: dict[str, dict[str, Any]] = {
@@ -43,16 +44,14 @@ TARGETS = {"scr_ce": 8, "fixmatch": 6, "freematch": 6}
 
 def build_ours(name: str, texts: str, batch_size: int, folder: str) -> Any:
     schedule = dict.fromkeys(["num_train_iter", "num_eval_iter"], NEVER)
-    config = registry.resolve(
+    recipe = registry.resolve(
         {"algorithm": name, "batch_size": batch_size, **schedule, **OURS[name]}
     )
     rows = common.rows(texts, sentences=range(7, 17))
-    classes = sorted({row.label for row in rows})
-    splits = Splits(classes, rows[:600], rows[600:], rows[:1], [])
-    net = TextClassifier.for_training(config.net, classes, config.max_length, config.fast_path)
-    device = hardware.default_device()
-    where = (device, hardware.fast_dtype(device), RunFolder(Path(folder)))
-    return runtime.build(runtime.Job(config, splits, replace_synonyms, add_noise, net, *where))
+    splits = Splits(sorted({row.label for row in rows}), rows[:600], rows[600:], rows[:1], [])
+    views, where = (replace_synonyms, add_noise), (Device.choose(), RunFolder(Path(folder)))
+    method: Any = recipe.method
+    return method.build(Job(recipe.config, splits, *views, *where))
 
 
 def batches_of(algorithm: Any) -> Iterator[dict[str, Any]]:
@@ -101,7 +100,7 @@ def stock(bf16: bool, texts: str, batch_size: int, steps: int) -> float:
         template = build_ours("fixmatch", texts, batch_size, folder)
     batches = list(itertools.islice(batches_of(template), _warm_up(steps) + steps))
     args, device = template.args, template.device
-    del template, args.job
+    del template
     vars(args).update(use_aim=False, use_pretrain=True, pretrain_path=None, num_log_iter=NEVER)
     if device.type == "cpu":
         event = mock.Mock(**{"elapsed_time.return_value": 0.0})

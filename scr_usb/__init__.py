@@ -1,51 +1,40 @@
-"""Semantic consistency regularisation (SCR) as a plugin for Microsoft's USB benchmark.
+"""Text classifiers from few labels, as a plugin for Microsoft's USB benchmark.
 
-Importing this package is quick: torch and semilearn load when a function needs them.
+Importing this package is quick: torch and semilearn load when a name needs them.
 """
 
-import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from scr_usb._lazy import __getattr__ as __getattr__
+from scr_usb._version import __version__ as __version__
+from scr_usb.api import register, train
 from scr_usb.errors import ScrError
+from scr_usb.plugins import (
+    register_algorithm,
+    register_corpus,
+    register_prompt,
+    register_teacher,
+    register_view,
+)
 
 if TYPE_CHECKING:
+    from scr_usb.config import Keys
     from scr_usb.estimator import SCRClassifier
+    from scr_usb.teachers.base import Opinion, Teacher
+    from scr_usb.training.algorithm import Algorithm
 
-__version__ = "0.5.0"
-__all__ = ["SCRClassifier", "ScrError", "register", "train"]
-
-# Hugging Face's libraries would otherwise add details of this machine to each download request.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-
-def __getattr__(name: str) -> Any:
-    if name == "SCRClassifier":
-        from scr_usb.estimator import SCRClassifier
-
-        return SCRClassifier
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def register() -> None:
-    """Enter `scr_ce`, `scr_ee` and our other algorithms in semilearn's `ALGORITHMS`.
-
-    Also teach transformers to load a `char_lstm` model.
-    """
-    import scr_usb.usb.algorithms  # noqa: F401
-
-
-def train(
-    config: str | os.PathLike[str] | None = None, /, *, overwrite: bool = False, **settings: Any
-) -> dict[str, Any]:
-    """Train the YAML file `config`, with `settings` on top, and return its `result.json`.
-
-    An unfinished run in the run folder is resumed. A finished one raises `ScrError`, as all bad
-    input does, unless `overwrite` is set.
-    """
-    from scr_usb.config import normalise, read_file
-
-    merged = (read_file(config) if config else {}) | normalise(settings)
-
-    from scr_usb import experiment
-
-    return experiment.train(merged, overwrite)
+__all__ = [
+    "Algorithm",
+    "Keys",
+    "Opinion",
+    "SCRClassifier",
+    "ScrError",
+    "Teacher",
+    "register",
+    "register_algorithm",
+    "register_corpus",
+    "register_prompt",
+    "register_teacher",
+    "register_view",
+    "train",
+]

@@ -14,7 +14,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name, choices, n=1):
         return f"Unknown {kind} '{name}'. Did you mean '{nearest[0]}'?"
     if len(choices) > 25:
-        return f"Unknown {kind} '{name}'. See docs/configuration.md for the list."
+        return f"Unknown {kind} '{name}'. See docs/reference/keys.md for the list."
     return f"Unknown {kind} '{name}'. Choose from: {', '.join(choices)}."
 
 

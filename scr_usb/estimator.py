@@ -3,19 +3,23 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from scr_usb.config import normalise
+from scr_usb.data import arrays
+from scr_usb.data.reader.cells import as_written
+from scr_usb.data.reader.labels import interpret, label_key, model_classes
 from scr_usb.errors import ScrError
-from scr_usb.fit import fit
+from scr_usb.fit.fitting import fit
+from scr_usb.fit.rows import UserData
+from scr_usb.output import progress
 from scr_usb.storage import files
 from scr_usb.storage.run_folder import model_folder
 
@@ -26,7 +30,8 @@ _LABELS = "scr_usb_labels.json"
 class SCRClassifier(ClassifierMixin, BaseEstimator):
     """What `scr-usb fit` does. A parameter left at None has that command's default.
 
-    `settings` holds any other config keys. A label of None or NaN marks an unlabelled text.
+    `settings` holds any other config keys. `classes` lists the real classes, and leaves any other
+    label unlabelled; it is needed only where `fit` asks.
     """
 
     def __init__(
@@ -37,40 +42,58 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         budget: float = 1,
         settings: dict[str, Any] | None = None,
+        classes: Sequence[Any] | None = None,
     ) -> None:
         self.algorithm, self.net, self.llm = algorithm, net, llm
-        self.seed, self.budget, self.settings = seed, budget, settings
+        self.seed, self.budget, self.settings, self.classes = seed, budget, settings, classes
 
-    def fit(
-        self, X: Iterable[str], y: Iterable[Any], unlabeled: Iterable[str] | None = None
-    ) -> Self:
-        texts, given = _texts(X), pd.Series(list(y), dtype=object)
-        if len(texts) != len(given):
-            raise ScrError(f"There are {len(texts)} texts but {len(given)} labels. Give one each.")
-        known = given.notna() & (given != "")
-        # pandas makes floats of whole numbers once a label is missing.
-        labels = given[known].infer_objects().convert_dtypes()
-        named = {place: str(label) for place, label in labels.astype(object).items()}
-        names = [named.get(place) for place in range(len(texts))]
-        more = [] if unlabeled is None else _texts(unlabeled)
-        own = {key: getattr(self, key) for key in ("algorithm", "net", "llm", "seed")}
-        settings = {key: value for key, value in own.items() if value is not None}
-        settings |= normalise(self.settings or {})
+    def fit(self, X: Any, y: Any, unlabeled: Any = None) -> Self:
+        """Each argument is one column: a list, array, tensor, Series or one-column DataFrame.
+
+        A label of None, NaN or "" marks an unlabelled text, as a blank cell does.
+        """
+        texts, given = arrays.texts_with_labels(X, y)
+        more = [] if unlabeled is None else arrays.texts(unlabeled)
+        cells = [*map(as_written, given), *[""] * len(more)]
+        classes = None if self.classes is None else [*map(as_written, arrays.labels(self.classes))]
+        labels = interpret(cells, "y", classes, option="SCRClassifier(classes=[...])")
+        for what, found in labels.findings().items():
+            progress.say(f"Labels {what}: {found}.")
+        typed = arrays.typed_classes(given, labels)
+        names = {key: str(label) for key, label in typed.items()}
 
         scratch = TemporaryDirectory()
         out = Path(scratch.name)
-        summary = fit(texts + more, names + [None] * len(more), out, settings, self.budget)
-        files.write_text(out / "model" / _LABELS, json.dumps(labels.drop_duplicates().tolist()))
+        summary = fit(UserData(texts + more, labels.keys, names), out, self._keys(), self.budget)
+        del summary["label_next"]
+        files.write_text(out / "model" / _LABELS, json.dumps(list(typed.values())))
         self._scratch, self.summary_ = scratch, summary
         return self._opened(out)
 
-    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A row for each text, and a column for each of `classes_`. Safe to call from threads."""
         check_is_fitted(self)
-        return self._predictor.probabilities(_texts(X))[:, self._columns]
+        return self._predictor.probabilities(arrays.texts(X))[:, self._columns]
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each text, in the type and spelling of your labels."""
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the rows that have a label, whatever its case or spacing."""
+        check_is_fitted(self)
+        texts, given = arrays.texts_with_labels(X, y)
+        names, cells = [*map(str, self.classes_)], [*map(as_written, given)]
+        if self.classes is not None:
+            keys = set(map(label_key, names))
+            cells = [cell if label_key(cell) in keys else "" for cell in cells]
+        truth = model_classes(cells, names, "y")
+        rows = [row for row, name in enumerate(truth) if name is not None]
+        predicted = self.predict([texts[row] for row in rows])
+        right = [str(label) == truth[row] for row, label in zip(rows, predicted, strict=True)]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(right, weights=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As a new folder, which transformers and `scr-usb predict` also read."""
@@ -83,6 +106,14 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """From `save`, from `scr-usb fit`, or from a run folder."""
         return cls()._opened(Path(path))
+
+    def _keys(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("algorithm", "net", "llm")}
+        own = {k: v for k, v in (own | {"seed": self.seed or None}).items() if v is not None}
+        others = normalise(self.settings or {})
+        if twice := [key for key in own if others.get(key, own[key]) != own[key]]:
+            raise ScrError(f"{twice[0]} is given as a parameter and in settings. Keep one.")
+        return own | others
 
     def _opened(self, folder: Path) -> Self:
         from scr_usb.inference.predictor import Predictor
@@ -107,13 +138,3 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _texts(given: Iterable[str]) -> list[str]:
-    if isinstance(given, str | pd.DataFrame):
-        raise ScrError("Give the texts as a list or as one column, such as table['text'].")
-    texts = list(given)
-    for place, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ScrError(f"Text {place} is {text!r:.60}, not a string. Drop it or fill it in.")
-    return [str(text) for text in texts]

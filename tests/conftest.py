@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,16 @@ def chat_model(tmp_path_factory):
 
 
 @pytest.fixture
+def exact_cpu(monkeypatch):
+    """Every model runs on the CPU in fp32."""
+    import torch
+
+    from scr_usb.compute.device import Device
+
+    monkeypatch.setattr(Device, "choose", lambda *_, **__: Device(torch.device("cpu"), "fp32"))
+
+
+@pytest.fixture
 def quick(encoder, tmp_path):
     """Settings for a whole run that takes about a second."""
     from scr_usb.data.corpora import SAMPLE
@@ -54,3 +65,37 @@ def quick(encoder, tmp_path):
         "save_dir": tmp_path / "runs",
         "save_name": "run",
     }
+
+
+@pytest.fixture
+def labelled_only(quick):
+    return {key: value for key, value in quick.items() if key != "rewrites"} | {
+        "algorithm": "supervised"
+    }
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line in `tmp_path`, and returns what it printed."""
+    from scr_usb.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, fails=False):
+        capsys.readouterr()
+        code = main(shlex.split(line))
+        printed = "".join(capsys.readouterr())
+        assert code == int(fails), printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def fit(cli, encoder):
+    """`scr-usb fit` in a second. `reviews.csv` is there to be fitted."""
+    from tests import tiny
+
+    tiny.reviews().to_csv("reviews.csv", index=False)
+    short = f"--net {encoder} --second_opinion none --num_train_iter 6 --num_eval_iter 2"
+    return lambda words, fails=False: cli(f"fit {words} {short}", fails)

@@ -24,6 +24,16 @@ def easy_table():
     return table.assign(text=cues.where(table.index % 10 > 0, "A") + " " + table.text)
 
 
+def reviews(good="pos", bad="neg"):
+    """30 rows, of which a third have no label."""
+    things = ["lamp", "desk", "oven", "bike", "sofa", "kite", "drum", "tent", "boat", "clock"]
+    verdicts = {"a joy to use": good, "a waste of money": bad, "on its way to us": None}
+    rows = [
+        (f"The {thing} is {words}.", label) for thing in things for words, label in verdicts.items()
+    ]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
 def save_easy_corpus(data_dir):
     (data_dir / "easy").mkdir(parents=True)
     easy_table()[:650].to_csv(data_dir / "easy" / "train.csv", index=False)

@@ -7,14 +7,13 @@ from random import Random
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.augment.noise import add_noise
 from scr_usb.augment.synonyms import replace_synonyms
+from scr_usb.config.registry import Registry
 
 View = Callable[[str, Random], str]
 
-WORD_VIEWS: dict[str, View] = {
-    "none": lambda text, rng: text,
-    "synonym": replace_synonyms,
-    "noise": add_noise,
-}
+WORD_VIEWS = Registry[View](
+    "view", {"none": lambda text, rng: text, "synonym": replace_synonyms, "noise": add_noise}
+)
 STORED = "stored"
 """Rewrites that exist already: those of a rewrites file, or the corpus's own."""
 

@@ -6,55 +6,77 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
+from pydantic import TypeAdapter
+
 from scr_usb import config
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.augment.llm.strategies import STRATEGIES
+from scr_usb.augment.llm.strategies import STRATEGIES, unused_rewrite_keys
 from scr_usb.augment.llm.summary import Summary
-from scr_usb.cli.arguments import add_column_option
-from scr_usb.cli.options import add_settings, given_settings
+from scr_usb.cli.arguments import add_reading, read_options
+from scr_usb.cli.options import add_settings
+from scr_usb.config.base import Names
+from scr_usb.config.registry import import_plugins
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.data import corpora, rewrites_file
-from scr_usb.data.reader import read_texts
+from scr_usb.data.reader import ReadOptions, read_texts
 from scr_usb.errors import ScrError
 from scr_usb.output import progress
 from scr_usb.output.markup import terminal_text
-from scr_usb.storage import files
+from scr_usb.storage import files, ownership
 
 _TEXTS_TO_TIME = 32
 
 
-def run(parser: ArgumentParser, argv: list[str]) -> None:
+KEYS = RewriteSettings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", help=f"a file of texts, or one of {', '.join(corpora.CORPORA)}")
     parser.add_argument("--strategy", default="ce", help=f"{', '.join(STRATEGIES)} [ce]")
     parser.add_argument(
         "-k", dest="num_rewrites", default=SUPPRESS, metavar="K", help="short for --num_rewrites"
     )
     parser.add_argument("--out", type=Path, help="a rewrites file to write, besides the cache")
-    parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier --out")
     parser.add_argument("--preview", type=int, metavar="N", help="try N texts, and time them")
-    parser.add_argument("--data_dir", "--data-dir", type=Path, default=corpora.default_data_dir())
-    add_column_option(parser, "text")
-    add_settings(parser, RewriteSettings)
+    parser.add_argument("--data_dir", "--data-dir", type=Path, default=files.default_data_dir())
+    add_reading(parser, labels=False)
+    add_settings(parser, KEYS)
     parser.usage = "%(prog)s FILE [--strategy NAME] [-k K] [--out FILE] [--key value ...]"
-    arguments, rest = parser.parse_known_args(argv)
-    given = given_settings(RewriteSettings, arguments, rest)
-    settings = config.validate(RewriteSettings, config.normalise(given))
+    parser.add_argument("--imports", default="", help="modules or .py files with your own prompts")
 
-    texts = _texts(arguments)
-    with Rewriter(arguments.strategy, settings) as rewriter:
-        if arguments.preview is not None:
-            _preview(rewriter, texts, arguments.preview)
+
+def run(given: Namespace) -> None:
+    import_plugins(TypeAdapter(Names).validate_python(given.imports))
+    settings = config.validate(RewriteSettings, given.settings)
+    unused = unused_rewrite_keys(given.strategy, settings)
+    if ignored := [
+        key for key in unused if getattr(settings, key) != KEYS.model_fields[key].default
+    ]:
+        raise ScrError(f"{ignored[0]} would have no effect: {unused[ignored[0]]}. Leave it out.")
+    if given.out and given.preview is not None:
+        raise ScrError("--preview writes no file. Drop it or --out.")
+
+    texts = _texts(given)
+    with Rewriter(given.strategy, settings) as rewriter:
+        if given.preview is not None:
+            _preview(rewriter, texts, given.preview)
         else:
-            if arguments.out:
-                files.check_output(arguments.out, Path(arguments.file), arguments.overwrite)
-            _rewrite(rewriter, texts, arguments.out)
+            if given.out:
+                ownership.check_output(given.out, [Path(given.file)], given.overwrite)
+            _rewrite(rewriter, texts, given.out)
 
 
-def _texts(arguments: Namespace) -> list[str]:
-    if arguments.file in corpora.CORPORA and not Path(arguments.file).is_file():
-        texts = [row.text for row in corpora.load(arguments.file, arguments.data_dir)]
+def _texts(given: Namespace) -> list[str]:
+    options = read_options(given)
+    if given.file in corpora.CORPORA and not Path(given.file).is_file():
+        if options != ReadOptions():
+            raise ScrError(
+                f"{given.file} is a corpus, whose form is known. Drop the file's options."
+            )
+        texts = [row.text for row in corpora.load(given.file, given.data_dir)]
     else:
-        texts = read_texts(Path(arguments.file), arguments.text_column)
+        texts = read_texts(Path(given.file), options)
     return list(dict.fromkeys(texts))
 
 
@@ -65,7 +87,7 @@ def _rewrite(rewriter: Rewriter, texts: list[str], out: Path | None) -> None:
         for verdicts in results:
             summary.add(verdicts)
             yield verdicts.text, verdicts.kept
-        print(summary)
+        progress.show(summary)
         if not summary.kept:
             raise ScrError("No rewrite was kept. See why with --preview 5; try another --llm.")
 
@@ -74,7 +96,7 @@ def _rewrite(rewriter: Rewriter, texts: list[str], out: Path | None) -> None:
     else:
         for _ in counted():
             pass
-    print(f"Rewrites: {out or rewriter.cache.path}")
+    progress.show(f"Rewrites: {out or rewriter.cache.path}")
 
 
 def _preview(rewriter: Rewriter, texts: list[str], count: int) -> None:
@@ -93,13 +115,13 @@ def _preview(rewriter: Rewriter, texts: list[str], count: int) -> None:
     summary = Summary()
     for verdicts in rewriter.rewrite(shown):
         summary.add(verdicts)
-        print(terminal_text(verdicts.text))
+        progress.show(terminal_text(verdicts.text))
         for rewrite, rejection in verdicts.replies:
-            print(f"  [{rejection or 'kept'}] {terminal_text(rewrite)}")
-    print(f"\n{summary}")
+            progress.show(f"  [{rejection or 'kept'}] {terminal_text(rewrite)}")
+    progress.show(f"\n{summary}")
     left = rewriter.pending(pending)
     estimate = seconds * sum(map(len, left)) / max(1, sum(map(len, timed)))
-    print(f"Estimated time for the {len(left)} texts left: {progress.duration(estimate)}")
+    progress.show(f"Estimated time for the {len(left)} texts left: {progress.duration(estimate)}")
 
 
 def _typical(texts: list[str]) -> list[str]:

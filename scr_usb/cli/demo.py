@@ -1,6 +1,6 @@
 """`scr-usb demo`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,10 +8,10 @@ from typing import Any
 
 import scr_usb
 from scr_usb.cli.train import score_line
+from scr_usb.output import progress
 
 SETTINGS: dict[str, Any] = {
     "dataset": "sample",
-    "strong_aug": "stored",
     "net": "sentence-transformers/all-MiniLM-L6-v2",
     "num_labels": 90,
     "num_validation": 90,
@@ -20,6 +20,10 @@ SETTINGS: dict[str, Any] = {
     "num_train_iter": 400,
     "num_eval_iter": 50,
 }
+METHODS: list[dict[str, Any]] = [
+    {"algorithm": "supervised"},
+    {"algorithm": "scr_ce", "strong_aug": "stored"},
+]
 NEW_TEXTS = [
     "The staff were lovely and the room was spotless.",
     "The parcel arrived late and the lid was cracked.",
@@ -27,23 +31,24 @@ NEW_TEXTS = [
 ]
 
 
-def run(parser: ArgumentParser, argv: list[str]) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the runs in this folder")
-    out = parser.parse_args(argv).out
-    with nullcontext(out) if out else TemporaryDirectory() as save_dir:
-        results = [
-            scr_usb.train(algorithm=algorithm, save_dir=save_dir, **SETTINGS)
-            for algorithm in ("supervised", "scr_ce")
-        ]
-        print("\nThe sample is model-written and model-labelled: its scores are no benchmark.")
-        print(*map(score_line, results), sep="\n")
+
+
+def run(given: Namespace) -> None:
+    with nullcontext(given.out) if given.out else TemporaryDirectory() as save_dir:
+        results = [scr_usb.train(save_dir=save_dir, **SETTINGS, **method) for method in METHODS]
+        progress.show(
+            "\nThe sample is model-written and model-labelled: its scores are no benchmark."
+        )
+        progress.show("\n".join(map(score_line, results)))
         _show_predictions(Path(results[-1]["run_folder"]) / "model")
 
 
 def _show_predictions(model: Path) -> None:
     from transformers import pipeline
 
-    print("\nSCR-CE's model in a plain transformers pipeline:")
+    progress.show("\nSCR-CE's model in a plain transformers pipeline:")
     classify = pipeline("text-classification", str(model))
     for text, answer in zip(NEW_TEXTS, classify(NEW_TEXTS), strict=True):
-        print(f"  {answer['label']:<8} {answer['score']:.2f}  {text}")
+        progress.show(f"  {answer['label']:<8} {answer['score']:.2f}  {text}")

@@ -1,52 +1,68 @@
 """`scr-usb evaluate`."""
 
 import json
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from scr_usb.cli.arguments import add_column_option, add_model_and_file
+from scr_usb.cli.arguments import add_model_and_file, read_options
 from scr_usb.data.reader import read_examples
-from scr_usb.data.reader.cells import to_label
-from scr_usb.errors import ScrError
+from scr_usb.data.reader.labels import model_classes
+from scr_usb.inference import provenance
+from scr_usb.output import progress
 from scr_usb.storage.run_folder import class_names, model_folder
 
 
-def run(parser: ArgumentParser, argv: list[str]) -> None:
-    add_model_and_file(parser)
-    add_column_option(parser, "label")
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_and_file(parser, labels=True)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    given = parser.parse_args(argv)
+
+
+def run(given: Namespace) -> None:
     model = model_folder(given.model)
     classes = class_names(model)
-    examples = read_examples(given.file, given.text_column, given.label_column)
-    rows = [pair for pair in zip(examples.texts, examples.labels, strict=True) if pair[1]]
-    if not rows:
-        raise ScrError(f"{given.file} has no labels. Name their column with --label-column.")
-    spelled = {to_label(name): name for name in classes}
-    if strays := sorted({str(label) for _, label in rows if label not in spelled}):
-        raise ScrError(
-            f"{given.file} has labels that the model lacks: {', '.join(strays[:10])}. "
-            f"Its classes are {', '.join(classes)}. Correct the labels, or check --label-column."
-        )
-
-    import pandas as pd
+    options = provenance.with_usual_columns(read_options(given), model)
+    examples = read_examples(given.file, options, known_classes=classes)
+    cells = [examples.class_names[key] if key else "" for key in examples.labels]
+    named = model_classes(cells, classes, given.file, advice="check --label-column")
+    examples.source.skipped["without a label"] = named.count(None)
+    texts = [text for text, name in zip(examples.texts, named, strict=True) if name]
+    progress.say(examples.source.account(len(texts)))
 
     from scr_usb.inference import metrics
     from scr_usb.inference.predictor import Predictor
 
-    truth = [spelled[label] for _, label in rows]
-    logits = Predictor(model, given.exact).logits([text for text, _ in rows])
-    predicted = [classes[number] for number in logits.argmax(dim=-1)]
-    scores, by_class = metrics.scores(truth, predicted), metrics.by_class(truth, predicted, classes)
-    confusion = metrics.confusion(truth, predicted, classes)
-    if given.json:
-        print(
-            json.dumps({"rows": len(rows), **scores, "classes": by_class, "confusion": confusion})
-        )
-        return
-    print(
-        f"{len(rows):,} rows: accuracy {scores['accuracy']:.2%}, macro-F1 {scores['macro_f1']:.2%}"
+    truth = [name for name in named if name]
+    predicted = [classes[n] for n in Predictor(model, given.exact).logits(texts).argmax(dim=-1)]
+    seen = provenance.were_labelled(model, texts)
+    unseen = [(t, p) for t, p, was in zip(truth, predicted, seen or (), strict=False) if not was]
+    found = {
+        "rows": len(texts),
+        **metrics.scores(truth, predicted),
+        "trained_on": None if seen is None else sum(seen),
+        "unseen": metrics.scores(*zip(*unseen, strict=True)) if unseen else None,
+        "classes": metrics.by_class(truth, predicted, classes),
+        "confusion": metrics.confusion(truth, predicted, classes),
+    }
+    progress.show(json.dumps(found) if given.json else _in_words(found, classes))
+
+
+def _in_words(found: dict[str, Any], classes: list[str]) -> str:
+    import pandas as pd
+
+    def scores(part: dict[str, float]) -> str:
+        return f"accuracy {part['accuracy']:.2%}, macro-F1 {part['macro_f1']:.2%}"
+
+    if (seen := found["trained_on"]) is None:
+        overlap = "This model has no record of the texts that it was trained on."
+    elif seen:
+        overlap = f"{seen:,} of these rows were trained on or chose the model, so that flatters it."
+        overlap += f" On the others: {scores(found['unseen'])}" if found["unseen"] else ""
+    else:
+        overlap = "None of these rows' labels were trained on."
+    by_class = pd.DataFrame.from_dict(found["classes"], orient="index")
+    return (
+        f"{found['rows']:,} rows: {scores(found)}\n{overlap}\n\n"
+        f"{by_class.to_string(float_format='{:.1%}'.format)}\n\n"
+        "Rows are true classes, and columns are predictions:\n"
+        f"{pd.DataFrame(found['confusion'], classes, classes).to_string()}"
     )
-    table = pd.DataFrame.from_dict(by_class, orient="index")
-    print(f"\n{table.to_string(float_format='{:.1%}'.format)}")
-    print("\nRows are true classes, and columns are predictions:")
-    print(pd.DataFrame(confusion, classes, classes).to_string())

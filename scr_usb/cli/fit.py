@@ -1,49 +1,63 @@
 """`scr-usb fit`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from scr_usb.cli.arguments import FORMS, add_column_option
-from scr_usb.cli.options import add_settings, given_settings
-from scr_usb.config import Config, normalise
-from scr_usb.data.reader import read_examples, read_texts
-from scr_usb.fit import fit
+from scr_usb.cli.arguments import FORMS, add_reading, read_options
+from scr_usb.cli.options import add_settings
+from scr_usb.config import Config
+from scr_usb.data.reader import ReadOptions, read_examples, read_texts
+from scr_usb.errors import ScrError
+from scr_usb.fit.fitting import fit
+from scr_usb.fit.rows import UserData
 from scr_usb.output import progress
 
+KEYS = Config
+_SECOND = "--unlabeled-"
+_SHOWN = {"net": "a Hugging Face encoder [RoBERTa-base; XLM-RoBERTa outside English]"}
 
-def run(parser: ArgumentParser, argv: list[str]) -> None:
-    parser.add_argument("file", type=Path, help=f"{FORMS}; a blank label is no label")
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help=f"{FORMS}. A blank label is no label.")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model")
     parser.add_argument("--unlabeled", "--unlabelled", type=Path, metavar="FILE", help="more texts")
-    add_column_option(parser, "text")
-    add_column_option(parser, "label")
+    add_reading(parser, labels=True, hidden=("separator", "header"))
+    add_reading(parser, False, _SECOND, ("text_column", "sheet", "encoding", "separator", "header"))
     parser.add_argument(
-        "--unlabeled-column", metavar="COLUMN", help="the column of texts in --unlabeled"
+        "--budget", type=float, default=1, metavar="X", help="times the usual amount of work [1]"
     )
-    parser.add_argument(
-        "--budget",
-        type=float,
-        default=1,
-        metavar="X",
-        help="times the usual amount of work [1]",
+    parser.add_argument("--overwrite", action="store_true", help="replace the fit that --out holds")
+    add_settings(parser, KEYS, _SHOWN)
+    parser.usage = "%(prog)s FILE --out DIR [options] [--key value ...]"
+    parser.epilog = (
+        "Where a file can be read in two ways, the error names the option that chooses. "
+        "Any key of docs/reference/keys.md works too, such as --seed 1 or --algorithm supervised."
     )
-    parser.add_argument("--overwrite", action="store_true", help="discard the fit that --out holds")
-    add_settings(parser, Config, show_defaults=False)
-    parser.usage = "%(prog)s FILE --out DIR [--unlabeled FILE] [options] [--key value ...]"
-    given, rest = parser.parse_known_args(argv)
-    settings = normalise(given_settings(Config, given, rest))
 
-    examples = read_examples(given.file, given.text_column, given.label_column)
-    progress.say(f"Texts: column '{examples.text_column}'. Labels: '{examples.label_column}'.")
-    texts, labels = examples.texts, examples.labels
+
+def run(given: Namespace) -> None:
+    examples = read_examples(given.file, read_options(given))
+    examples.announce()
+    more, second = [], read_options(given, _SECOND)
     if given.unlabeled:
-        more = read_texts(given.unlabeled, given.unlabeled_column, "--unlabeled-column")
-        texts, labels = texts + more, labels + [None] * len(more)
-    summary = fit(
-        texts, labels, given.out, settings, given.budget, given.overwrite, given.file.name
+        more = read_texts(given.unlabeled, replace(second, usual_text_column=examples.text_column))
+    elif second != ReadOptions(prefix=_SECOND):
+        raise ScrError(
+            f"The {_SECOND}... options describe a second file. Name it with --unlabeled."
+        )
+    data = UserData(
+        examples.texts + more,
+        examples.labels + [None] * len(more),
+        examples.class_names,
+        given.file.name,
+        (examples.text_column, examples.label_column),
     )
-    print(summary["verdict"])
-    print(f"\nModel: {given.out / 'model'}, with its card in README.md")
-    if summary["rows"]["unlabelled"]:
-        print(f"The texts most worth labelling next: {given.out / 'label_next.csv'}")
-    print(f"Next: scr-usb predict {given.out} FILE --out predictions.csv")
+    inputs = [path for path in (given.file, given.unlabeled) if path]
+    summary = fit(data, given.out, given.settings, given.budget, given.overwrite, inputs)
+    progress.show(
+        f"{summary['verdict']}\n\nModel: {given.out / 'model'}, with its card in README.md"
+    )
+    if summary["label_next"]:
+        progress.show(f"The texts most worth labelling next: {summary['label_next']}")
+    progress.show(f"Next: scr-usb predict {given.out} FILE --out predictions.csv")

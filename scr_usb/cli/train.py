@@ -1,16 +1,19 @@
 """`scr-usb train`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from pydantic import TypeAdapter
-
 import scr_usb
-from scr_usb.cli.options import add_settings, given_settings
+from scr_usb.cli.arguments import yes_or_no
+from scr_usb.cli.options import add_settings
 from scr_usb.config import Config
+from scr_usb.errors import ScrError
+from scr_usb.output import progress
+
+KEYS = Config
 
 
-def run(parser: ArgumentParser, argv: list[str]) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--c", "--config", "-c", metavar="FILE", help="a YAML config")
     parser.add_argument(
         "--overwrite",
@@ -20,19 +23,16 @@ def run(parser: ArgumentParser, argv: list[str]) -> None:
         type=yes_or_no,
         help="discard the run that the run folder holds",
     )
-    add_settings(parser, Config)
+    add_settings(parser, KEYS)
     parser.usage = "%(prog)s --c FILE [--overwrite] [--key value ...]"
-    arguments, rest = parser.parse_known_args(argv)
-    if not argv:
-        parser.error("name a config, such as --c configs/usb/scr_ce_fsa_200.yaml")
-    settings = given_settings(Config, arguments, rest)
-    result = scr_usb.train(arguments.c, overwrite=arguments.overwrite, **settings)
-    print(score_line(result))
-    print(f"Model and results: {result['run_folder']}")
 
 
-def yes_or_no(word: str) -> bool:
-    return TypeAdapter(bool).validate_python(word)
+def run(given: Namespace) -> None:
+    if not (given.c or given.settings):
+        raise ScrError("Name a config, such as --c configs/usb/scr_ce_fsa_200.yaml")
+    result = scr_usb.train(given.c, overwrite=given.overwrite, **given.settings)
+    progress.show(score_line(result))
+    progress.show(f"Model and results: {result['run_folder']}")
 
 
 def score_line(result: dict[str, Any]) -> str:

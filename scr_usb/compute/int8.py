@@ -6,7 +6,7 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-from scr_usb.compute import hardware
+from scr_usb.compute.device import Device
 
 BLOCK = 32
 _ZERO_POINT = 128
@@ -71,9 +71,9 @@ def _peak(rows: Tensor) -> Tensor:
     return rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12)
 
 
-def quantise_if_faster(model: Any) -> None:
-    """Replace the model's linear layers in place, if it is on such a CPU."""
-    if model.device.type != "cpu" or not hardware.cpu_has_int8():
+def quantise_if_faster(model: Any, device: Device) -> None:
+    """Replace the model's linear layers in place, if `device` is such a CPU."""
+    if not device.has_int8:
         return
     shared = _InputQuantiser()
     for name in [name for name, _ in model.named_modules()]:

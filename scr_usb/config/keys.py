@@ -1,17 +1,19 @@
 """A run's settings: USB's flat YAML with USB's key names, and the SCR paper's defaults."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from scr_usb.config.base import Keys, Names
 from scr_usb.config.rewriting import RewriteSettings
-from scr_usb.data.corpora import default_data_dir
+from scr_usb.storage.files import default_data_dir
+
+Own = TypeVar("Own", bound=Keys)
+ASK_FOR_REWRITES = ("llm", "llm_server", "prompt", "rewrites")
 
 
-class CharLstmSettings(BaseModel):
-    model_config = RewriteSettings.model_config
-
+class CharLstmSettings(Keys):
     vocabulary_size: int = Field(4000, ge=8)
     """Of a new `char_lstm`: the commonest characters, and four special tokens."""
     embedding_size: int = Field(256, ge=1)
@@ -20,11 +22,11 @@ class CharLstmSettings(BaseModel):
     """Of a new `char_lstm`."""
 
 
-class Config(CharLstmSettings, RewriteSettings):
-    """Each algorithm's own keys, from its `get_argument()`, come on top of these."""
-
+class Config(Keys):
+    imports: Names = Field(default=[])
+    """Modules or `.py` files that register your own algorithms, views, prompts and so on."""
     algorithm: str = "scr_ce"
-    """One of ours or of USB's registry. `supervised` is labelled-only."""
+    """One of ours, of USB's or of your own. `supervised` is labelled-only."""
     net: str = "bert_base_uncased"
     """`bert_base_uncased`, `bert_base_cased`, `char_lstm`, or a Hugging Face name or folder."""
     pretrain_path: Path | None = None
@@ -113,3 +115,18 @@ class Config(CharLstmSettings, RewriteSettings):
     """Also log to `tensorboard/` in the run folder."""
     use_wandb: bool = False
     """Also log to Weights & Biases."""
+
+    method: Keys = Keys()
+    rewriting: RewriteSettings = RewriteSettings()
+    lstm: CharLstmSettings = CharLstmSettings()
+
+    def method_as(self, kind: type[Own]) -> Own:
+        """The algorithm's own keys, for code that knows which algorithm it is."""
+        assert isinstance(self.method, kind)
+        return self.method
+
+    @property
+    def asks_for_rewrites(self) -> bool:
+        """Whether a model, prompt or file was named, even if it is the default one."""
+        given = {**self.rewriting.model_dump(exclude_unset=True), "rewrites": self.rewrites}
+        return any(given.get(key) for key in ASK_FOR_REWRITES)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from scr_usb.config.base import Keys
 from scr_usb.errors import ScrError, unknown
 
-Settings = TypeVar("Settings", bound=BaseModel)
+Settings = TypeVar("Settings", bound=Keys)
 
 HOST_KEYS = frozenset(
     {
@@ -56,28 +57,45 @@ def normalise(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Give keys their one spelling, and read YAML's and Python's words for nothing."""
     return {
         _RENAMED.get(key, key.replace("-", "_")): (
-            None if value in ("None", "null", "~", "") else value
+            None if isinstance(value, str) and value in ("None", "null", "~", "") else value
         )
         for key, value in settings.items()
     }
 
 
-def validate(model: type[Settings], settings: Mapping[str, Any]) -> Settings:
-    """Build `model`, or report all that is wrong at once."""
-    try:
-        return model.model_validate(settings)
-    except ValidationError as error:
-        problems = [_explain(problem, model) for problem in error.errors()]
-        raise ScrError("\n".join(problems)) from None
+def validate(model: type[Settings], settings: Mapping[str, Any], **parts: type[Keys]) -> Settings:
+    """Build `model` from flat settings, or report all that is wrong at once.
+
+    `parts` are the classes of those of its groups that vary.
+    """
+    groups = model.parts() | parts
+    known = {*model.flat_fields(), *(key for part in parts.values() for key in part.model_fields)}
+    problems = [_unknown_key(key, known) for key in settings if key not in known]
+
+    def built(kind: type[Any], **inner: Keys) -> Any:
+        own = {k: v for k, v in settings.items() if k in kind.model_fields and k not in groups}
+        try:
+            return kind.model_validate(own | inner)
+        except ValidationError as error:
+            problems.extend(map(_explain, error.errors()))
+            return kind.model_construct()
+
+    whole = built(model, **{name: built(kind) for name, kind in groups.items()})
+    if problems:
+        raise ScrError("\n".join(problems))
+    return whole
 
 
-def _explain(problem: Any, model: type[BaseModel]) -> str:
-    key = str(problem["loc"][0])
+def _unknown_key(key: str, known: set[str]) -> str:
     if key in HOST_KEYS:
-        return f"USB's key '{key}' has no effect here. Leave it out; see docs/configuration.md."
-    if problem["type"] == "extra_forbidden":
-        return unknown("key", key, model.model_fields)
+        return f"USB's key '{key}' has no effect here. Leave it out; see docs/reference/keys.md."
+    return unknown("key", key, known)
+
+
+def _explain(problem: Any) -> str:
+    key = str(next(iter(problem["loc"]), "The config"))
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     # An address may hold a key, which must not reach a log.
-    value = "" if key == "llm_server" else f" cannot be {problem['input']!r}"
+    is_shown = key != "llm_server" and not isinstance(problem["input"], dict)
+    value = f" cannot be {problem['input']!r}" if is_shown else ""
     return f"{key}{value}: {reason}."

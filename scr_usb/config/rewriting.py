@@ -1,31 +1,24 @@
 """The config keys that say how rewrites are made."""
 
 from pathlib import Path
-from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
+
+from scr_usb.config.base import Keys
 
 API_KEY_VARIABLE = "SCR_USB_API_KEY"
 
 
-class RewriteSettings(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        use_attribute_docstrings=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-    )
-
+class RewriteSettings(Keys):
     llm: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     """The chat model: a Hugging Face name or folder, or the name that `llm_server` knows."""
     num_rewrites: int = Field(2, ge=1, le=64)
     """k, the number of rewrites to keep for each text."""
     prompt: Path | None = None
     """A prompt file to use in place of the strategy's own."""
-    llm_backend: Literal["auto", "local", "vllm"] = "auto"
-    """What runs the model when no server is named. `auto` takes vLLM if it and a GPU are there."""
+    llm_backend: str = "auto"
+    """`local` or `vllm` runs the model if no server does. `auto` takes vLLM, given it and a GPU."""
     llm_server: str | None = None
     """The address of an OpenAI-compatible server, such as http://127.0.0.1:8080/v1."""
     llm_concurrency: int = Field(16, ge=1, le=1024)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from scr_usb.errors import ScrError, refuse_newer
-from scr_usb.storage import files
+from scr_usb.storage import ownership
 
 FORMAT_VERSION = 1
 
@@ -42,7 +42,7 @@ def read(path: Path, texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 def write(path: Path, entries: Iterable[tuple[str, list[str]]]) -> None:
-    with files.atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+    with ownership.output_file(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for text, rewrites in entries:
             line = _Line(text=text, rewrites=rewrites).model_dump()
             file.write(json.dumps(line, ensure_ascii=False) + "\n")

@@ -5,7 +5,7 @@ Rows are ordered by hashes, not by a random generator, so no library's version c
 
 import hashlib
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from scr_usb.config import Config
 from scr_usb.data import corpora, rewrites_file, table_layout, usb_layout
 from scr_usb.data.corpora import CORPORA, Row
+from scr_usb.data.duplicates import count_votes, text_key
 from scr_usb.errors import ScrError, unknown
 
 TEST_SHARE = 0.2
@@ -35,15 +36,15 @@ class Splits:
         return [number[row.label] for row in rows]
 
 
-def load(config: Config) -> Splits:
+def load(config: Config, every_label: bool = False) -> Splits:
     """Test and validation rows are fixed; the seed picks the labelled rows from the rest."""
     folder = config.data_dir / config.dataset
     clean = config.protocol == "clean"
     rewrites: Mapping[str, Sequence[str]] = {}
     if config.dataset in CORPORA:
         rows = corpora.load(config.dataset, config.data_dir)
-        if config.dataset == "sample":
-            rewrites = rewrites_file.read(corpora.SAMPLE / "rewrites.jsonl", [r.text for r in rows])
+        if stored := CORPORA[config.dataset].rewrites:
+            rewrites = rewrites_file.read(stored, [row.text for row in rows])
         if clean:
             rows = one_row_a_text(rows, CORPORA[config.dataset].disputed_label)
         rows = shuffled(rows, "parts")
@@ -69,7 +70,12 @@ def load(config: Config) -> Splits:
         raise ScrError(f"{folder}: no validation or test rows are left. Give each part its own.")
 
     classes = sorted_classes({row.label for row in (*pool, *validation, *test)})
-    labelled, unlabelled = _draw_labelled(pool, classes, config, folder)
+    if len(classes) < 2 or config.num_classes not in (None, len(classes)):
+        raise ScrError(
+            f"{folder.name} has {len(classes)} classes, but "
+            + (f"num_classes is {config.num_classes}." if len(classes) > 1 else "two are needed.")
+        )
+    labelled, unlabelled = (pool, []) if every_label else _draw(pool, classes, config, folder)
     return Splits(classes, labelled, unlabelled, validation, test, rewrites)
 
 
@@ -80,20 +86,10 @@ def sorted_classes(labels: Iterable[str]) -> list[str]:
 
 def one_row_a_text(rows: Sequence[Row], disputed_label: str | None = None) -> list[Row]:
     """A text with several labels gets `disputed_label`, or else its commonest."""
-    twins = defaultdict(list)
-    for row in rows:
-        twins[text_key(row.text)].append(row)
-    merged = []
-    for group in twins.values():
-        votes = Counter(row.label for row in group)
-        known = disputed_label if len(votes) > 1 else None
-        merged.append(Row(group[0].text, known or votes.most_common(1)[0][0]))
-    return merged
-
-
-def text_key(text: str) -> str:
-    """Texts that differ only in case or spacing are one text."""
-    return "".join(text.casefold().split())
+    return [
+        Row(votes.text, (votes.is_disputed and disputed_label) or votes.commonest()[0])
+        for votes in count_votes(rows)
+    ]
 
 
 def _without(rows: list[Row], others: list[Row]) -> list[Row]:
@@ -106,28 +102,22 @@ def shuffled(rows: Sequence[Row], salt: str) -> list[Row]:
     return [rows[i] for i in order]
 
 
-def _draw_labelled(
+def _draw(
     pool: list[Row], classes: list[str], config: Config, folder: Path
 ) -> tuple[list[Row], list[Row]]:
-    if len(classes) < 2 or config.num_classes not in (None, len(classes)):
-        raise ScrError(
-            f"{folder.name} has {len(classes)} classes, but "
-            + (f"num_classes is {config.num_classes}." if len(classes) > 1 else "two are needed.")
-        )
-    if not config.balanced and config.algorithm != "fullysupervised":
+    """The labelled rows, and the rest."""
+    if not config.balanced:
         if config.num_labels > len(pool):
             raise ScrError(f"{folder.name} has {len(pool)} training rows. Lower num_labels.")
         drawn = shuffled(pool, f"seed {config.seed}")
         return drawn[: config.num_labels], drawn[config.num_labels :]
     each, spare = divmod(config.num_labels, len(classes))
-    if spare and config.balanced:
+    if spare:
         raise ScrError(
             f"num_labels is a total, and {config.num_labels} does not divide among "
             f"{len(classes)} classes. For {config.num_labels} a class, "
             f"write {config.num_labels * len(classes)}."
         )
-    if config.algorithm == "fullysupervised":
-        return pool, []
     available = Counter(row.label for row in pool)
     rarest = min(classes, key=available.__getitem__)
     if available[rarest] < each:

@@ -1,10 +1,11 @@
 """What each objective makes of a pair: an input and a target."""
 
 from collections.abc import Callable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
-from scr_usb.data.reader import open_columns
+from scr_usb.data.reader import ReadOptions, open_columns
 from scr_usb.dialog import emoticons
 from scr_usb.dialog.settings import PretrainSettings
 from scr_usb.errors import ScrError
@@ -39,15 +40,14 @@ OBJECTIVES: dict[str, Callable[[Pair], list[Example]]] = {
 
 def read_pairs(settings: PretrainSettings) -> Iterator[Pair]:
     chosen = {"--message_column": settings.message_column, "--reply_column": settings.reply_column}
-    for path in _files(settings):
-        for cells in open_columns(path, chosen, optional=["reply_emoji"]):
-            if (pair := Pair(*cells)).message and pair.reply:
-                yield pair
+    options = ReadOptions(sheet=settings.sheet, encoding=settings.encoding)
+    for path in files_of(settings):
+        yield from starmap(Pair, open_columns(path, options, chosen, optional=["reply_emoji"]))
 
 
-def _files(settings: PretrainSettings) -> list[Path]:
+def files_of(settings: PretrainSettings) -> list[Path]:
     found = []
-    for given in settings.pairs:
+    for given in map(Path, settings.pairs):
         path = given if given.exists() else settings.data_dir / given
         if not path.exists():
             raise ScrError(

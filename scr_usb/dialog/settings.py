@@ -1,18 +1,19 @@
 """The keys of a pretraining config. The defaults are the paper's."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from scr_usb.config import CharLstmSettings
-from scr_usb.data.corpora import default_data_dir
+from scr_usb.config.base import Keys, Names
+from scr_usb.storage.files import default_data_dir
 
 
-class PretrainSettings(CharLstmSettings):
+class PretrainSettings(Keys):
     objective: Literal["dialog", "language", "autoencoder", "emoticon"] = "dialog"
     """Predict the reply from its message, from nothing or from itself, or a text's emoticon."""
-    pairs: list[Path] = Field([Path("dialog")], min_length=1)
+    pairs: Names = Field(["dialog"], min_length=1)
     """Files of pairs, or folders of such files, with commas between. Also sought in `data_dir`."""
     data_dir: Path = Field(default_factory=default_data_dir)
     """Where `pairs` is looked up if it is not in the working folder."""
@@ -20,6 +21,10 @@ class PretrainSettings(CharLstmSettings):
     """By name, or by number from 1."""
     reply_column: str = "reply"
     """By name, or by number from 1."""
+    sheet: str | None = None
+    """Of a workbook that has several."""
+    encoding: str | None = None
+    """Of files that are not in UTF-8, such as `cp932`."""
     max_examples: int | None = Field(None, ge=1)
     """Train on a random sample of this size."""
     num_validation: int = Field(10_000, ge=1)
@@ -45,9 +50,4 @@ class PretrainSettings(CharLstmSettings):
     save_name: str | None = Field(None, min_length=1)
     """By default, the objective."""
 
-    @field_validator("pairs", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        if isinstance(value, list) or Path(value or "").exists():
-            return value if isinstance(value, list) else [value]
-        return [part.strip() for part in str(value).split(",")]
+    lstm: CharLstmSettings = CharLstmSettings()

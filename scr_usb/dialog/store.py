@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 import xxhash
 
-from scr_usb.data.splits import text_key
+from scr_usb.data.duplicates import text_key
 from scr_usb.dialog.examples import OBJECTIVES, Example, Pair
 from scr_usb.dialog.settings import PretrainSettings
 from scr_usb.errors import ScrError

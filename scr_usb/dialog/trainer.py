@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from scr_usb.compute import hardware
+from scr_usb.compute.device import Device
 from scr_usb.dialog.models import EncoderDecoder, MoodClassifier
 from scr_usb.dialog.store import Store
 from scr_usb.errors import ScrError
@@ -20,14 +20,15 @@ from scr_usb.storage.run_folder import RunFolder
 class Trainer:
     def __init__(self, store: Store) -> None:
         self.store, settings = store, store.settings
-        self.device = hardware.default_device()
-        self.dtype = hardware.chosen_dtype(settings.precision, self.device)
+        self.device = Device.choose(precision=settings.precision)
         torch.manual_seed(settings.seed)
-        size, longest = settings.vocabulary_size, settings.max_length + 1
+        size, longest = settings.lstm.vocabulary_size, settings.max_length + 1
         tokenize = Tokenizer(char_lstm.tokenizer_for(store.characters, size, longest))
-        config = char_lstm.CharLstmConfig(size, settings.embedding_size, settings.hidden_size)
+        config = char_lstm.CharLstmConfig(
+            size, settings.lstm.embedding_size, settings.lstm.hidden_size
+        )
         kind = MoodClassifier if settings.objective == "emoticon" else EncoderDecoder
-        self.model: Any = kind(config, tokenize).to(self.device)
+        self.model: Any = kind(config, tokenize).to(self.device.place)
         self.optimizer = torch.optim.Adadelta(
             self.model.parameters(), settings.lr, **char_lstm.ADADELTA
         )
@@ -38,7 +39,7 @@ class Trainer:
         return min(self.points, key=lambda point: point["eval/loss"])
 
     def _loss(self, rows: np.ndarray) -> tuple[torch.Tensor, int]:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+        with self.device.autocast():
             return self.model(self.store.read(rows))
 
     def step(self, rows: np.ndarray) -> tuple[torch.Tensor, int]:

@@ -8,7 +8,7 @@ import yaml
 from scr_usb.output.markup import markdown_text as text
 
 
-def markdown(summary: Mapping[str, Any]) -> str:
+def markdown(summary: Mapping[str, Any], used_pool: bool) -> str:
     rows = summary["rows"]
     header = {"library_name": "transformers", "pipeline_tag": "text-classification"}
     classes = "\n".join(
@@ -17,7 +17,7 @@ def markdown(summary: Mapping[str, Any]) -> str:
     rewrites = f" and {summary['rewrites']:,} model-written rewrites" if summary["rewrites"] else ""
     pool = (
         f"It also learnt from {rows['unlabelled_used']:,} unlabelled texts{rewrites}."
-        if summary["kept"] != "supervised"
+        if used_pool
         else "It learnt from the labels alone."
     )
     return f"""---

@@ -9,13 +9,12 @@ from transformers import AutoConfig
 
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.strategies import STRATEGIES
-from scr_usb.compute import hardware
-from scr_usb.fit.plan import Plan
-from scr_usb.nets import hub
-from scr_usb.usb.algorithms.scr_plus import NO_SECOND_OPINION
+from scr_usb.compute.device import Device
+from scr_usb.fit.plan import Plan, pool_draws
+from scr_usb.nets import builder, char_lstm, hub
 
 # Measured on a CPU: how much of a bare matrix product's speed each kind of work reaches.
-_TRAINING, _PREDICTING, _REWRITING, _SECOND_OPINION = 0.55, 0.7, 0.55, 0.9
+_TRAINING, _PREDICTING, _REWRITING, _FROZEN_MODEL = 0.55, 0.7, 0.55, 0.9
 _TOKENS_AS_DEAR_AS_AN_UPDATE = 70
 _CHARACTERS_A_TOKEN = 3.5
 _LEAST_SECONDS_A_STEP = 0.03
@@ -23,9 +22,9 @@ _SECONDS_TO_LOAD_AND_SAVE = 30
 
 
 def _operations_a_second() -> float:
-    device = hardware.default_device()
-    size = 4096 if device.type == "cuda" else 768
-    matrix = torch.ones(size, size, dtype=hardware.fast_dtype(device), device=device)
+    device = Device.choose()
+    size = 768 if device.is_cpu else 4096
+    matrix = torch.ones(size, size, dtype=device.dtype, device=device.place)
     timer = timeit.Timer(lambda: (matrix @ matrix)[0, 0].item(), time.perf_counter)
     return 2 * size**3 / min(timer.repeat(repeat=20, number=1))
 
@@ -41,24 +40,29 @@ def _weights(name: str) -> float:
 
 def seconds(plan: Plan) -> tuple[float | None, float]:
     """For rewriting, which is unknown if a server does it, and for training."""
-    speed, last = _operations_a_second(), plan.configs[-1]
-    weights = 4 * last.hidden_size**2 if last.net == "char_lstm" else _weights(last.net)
+    speed, recipe = _operations_a_second(), plan.stages[-1]
+    last, llm = recipe.config, recipe.config.rewriting
+    is_lstm = last.net == char_lstm.NAME
+    weights = (
+        4 * last.lstm.hidden_size**2 if is_lstm else _weights(str(builder.starting_point(last)))
+    )
     a_token = 2 * weights / speed
     training = 0.0
-    for config in plan.configs:
-        tokens = plan.texts_a_step(config) * plan.tokens_a_text + _TOKENS_AS_DEAR_AS_AN_UPDATE
+    for stage in plan.stages:
+        texts = stage.config.batch_size + stage.method.reads_pool() * pool_draws(stage, 100) / 100
+        tokens = texts * plan.tokens_a_text + _TOKENS_AS_DEAR_AS_AN_UPDATE
         a_step = max(_LEAST_SECONDS_A_STEP, 3 * a_token * tokens / _TRAINING)
-        training += config.num_train_iter * a_step + _SECONDS_TO_LOAD_AND_SAVE
+        training += stage.config.num_train_iter * a_step + _SECONDS_TO_LOAD_AND_SAVE
     pool_tokens = len(plan.splits.unlabelled) * plan.tokens_a_text
-    training += len(plan.configs) * pool_tokens * a_token / _PREDICTING
-    if (name := getattr(last, "second_opinion", NO_SECOND_OPINION)) != NO_SECOND_OPINION:
-        training += pool_tokens * 2 * _weights(name) / speed / _SECOND_OPINION
+    training += len(plan.stages) * pool_tokens * a_token / _PREDICTING
+    for name in recipe.method.cost(last).frozen_models:
+        training += pool_tokens * 2 * _weights(name) / speed / _FROZEN_MODEL
 
     if last.strong_aug not in STRATEGIES:
         return 0, training
-    rewriter = Rewriter(str(last.strong_aug), last)
+    rewriter = Rewriter(str(last.strong_aug), llm)
     tokens = sum(map(len, rewriter.pending(plan.to_rewrite))) / _CHARACTERS_A_TOKEN
-    if not tokens or last.llm_server or not rewriter.prompt:
+    if not tokens or llm.llm_server or not rewriter.prompt:
         return None if tokens else 0, training
-    operations = 2 * _weights(last.llm) * tokens * (1 + last.num_rewrites)
+    operations = 2 * _weights(llm.llm) * tokens * (1 + llm.num_rewrites)
     return operations / speed / _REWRITING + _SECONDS_TO_LOAD_AND_SAVE, training

@@ -1,35 +1,59 @@
-"""The folder that `fit` writes."""
+"""The folder that `fit` writes, and what it may replace there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from scr_usb.errors import ScrError
 from scr_usb.storage import files
+from scr_usb.storage.ownership import Manifest, is_our_record
+from scr_usb.storage.run_folder import LABELLED_TEXTS, RunFolder
 
 FORMAT_VERSION = 1
+STAGES = ("labels", "labels_and_pool")
+_ELSEWHERE = "Name another --out"
 
 
 class FitFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+        self.path, self.overwrite, self.inputs = path, overwrite, list(inputs)
+        self.manifest = Manifest(path)
         self.summary = path / "fit.json"
         self.model = path / "model"
         self.label_next = path / "label_next.csv"
         self.runs = path / "training"
+        self.stages = [RunFolder(self.runs / name, _ELSEWHERE) for name in STAGES]
 
-    @contextmanager
-    def claimed(self, overwrite: bool) -> Iterator[None]:
-        with files.locked(self.path, "Wait, or name another --out."):
-            # Once `runs` is there, the rest is what an interrupted fit left.
-            mine = (
-                [self.summary]
-                if self.runs.exists()
-                else [self.summary, self.model, self.label_next]
-            )
-            if not overwrite and (taken := [path.name for path in mine if path.exists()]):
+    def locked(self) -> AbstractContextManager[None]:
+        return files.locked(self.path, f"{_ELSEWHERE}, or wait.")
+
+    def check(self) -> None:
+        """Before any work: refuse unless all that the fit will replace is an earlier fit's."""
+        begun = any(stage.has_identity() or stage.manifest.path.exists() for stage in self.stages)
+        if not (begun or is_our_record(self.summary)):
+            # A fit that failed as it started may have left its empty folders.
+            runs = [self.runs] if any(p.name != ".lock" for p in files.within(self.runs)) else []
+            if taken := [path.name for path in self._products() + runs if path.exists()]:
                 raise ScrError(
-                    f"{self.path} already holds {', '.join(taken)}. "
-                    "Name another --out, or pass --overwrite to replace that."
+                    f"{self.path} already holds {', '.join(taken)}, which no fit wrote. "
+                    f"{_ELSEWHERE}."
                 )
-            yield
+        if self.summary.exists() and not self.overwrite:
+            raise ScrError(
+                f"{self.path} already holds fit.json. {_ELSEWHERE}, or pass --overwrite to "
+                "replace that fit."
+            )
+        self.manifest.check(self._products(), f"Or: {_ELSEWHERE}.", self.inputs)
+
+    def retire_earlier_fit(self) -> None:
+        """Its model stays until the new one takes its place."""
+        self.check()
+        for path in (self.summary, *self.manifest.exports(), *self._unedited_suggestions()):
+            self.manifest.remove(path)
+
+    def _products(self) -> list[Path]:
+        return [self.summary, self.model, self.path / LABELLED_TEXTS, *self.manifest.exports()]
+
+    def _unedited_suggestions(self) -> list[Path]:
+        found = self.path.glob(f"{self.label_next.stem}*.csv")
+        return [path for path in found if self.manifest.free_name(path, self.inputs) == path]

@@ -1,46 +1,67 @@
 """A user's table with the predicted label and probabilities added, a part at a time."""
 
-import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from scr_usb.data.reader import TextTable
+from scr_usb.data import writers
+from scr_usb.data.reader import TextTable, open_texts
 from scr_usb.inference.predictor import Predictor
-from scr_usb.output.spreadsheet import SEPARATORS, as_text
-from scr_usb.storage import files
+from scr_usb.storage import ownership
 
 _ROWS_A_PART = 2048
+_DECIMALS = 6
 
 
-class Counts(NamedTuple):
-    rows: int
-    truncated: int
+@dataclass
+class Counts:
+    labelled: int = 0
+    truncated: int = 0
 
 
 def write(
-    predictor: Predictor, table: TextTable, out: Path, advance: Callable[[int], None]
+    predictor: Predictor, texts: TextTable, out: Path, advance: Callable[[int], None]
 ) -> Counts:
-    added = ["predicted_label", *(f"p_{label}" for label in predictor.classes)]
-    own = [f"input_{name}" if name in added else name for name in table.names]
-    rows = truncated = 0
-    with files.atomic(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=SEPARATORS[out.suffix.lower()])
-        writer.writerow(map(as_text, own + added))
-        while part := list(islice(table.rows, _ROWS_A_PART)):
-            texts = list(dict.fromkeys(filter(None, (row[table.text_at] for row in part))))
+    counts, blank = Counts(), [None] * (1 + len(predictor.classes))
+
+    def rows() -> Iterator[list[object]]:
+        while part := list(islice(texts.rows, _ROWS_A_PART)):
+            filled = [text for _, text in part if text]
+            distinct = list(dict.fromkeys(filled))
             answers = {
-                text: [predictor.classes[chances.argmax()], *(f"{p:.6f}" for p in chances)]
-                for text, chances in zip(texts, predictor.probabilities(texts), strict=True)
+                text: [predictor.classes[chances.argmax()], *chances.round(_DECIMALS).tolist()]
+                for text, chances in zip(distinct, predictor.probabilities(distinct), strict=True)
             }
-            blank = [""] * len(added)
-            writer.writerows(
-                map(as_text, row + answers.get(row[table.text_at], blank)) for row in part
-            )
-            truncated += predictor.net.tokenize.count_truncated(
-                [row[table.text_at] for row in part]
-            )
-            rows += len(part)
+            yield from ([*row.values, *answers.get(text, blank)] for row, text in part)
+            counts.labelled += len(filled)
+            counts.truncated += predictor.net.tokenize.count_truncated(filled)
             advance(len(part))
-    return Counts(rows, truncated)
+
+    with ownership.output_file(out) as scratch:
+        writers.writer_for(out)(scratch, _columns(texts, predictor.classes), rows())
+    return counts
+
+
+def _columns(texts: TextTable, classes: list[str]) -> writers.Columns:
+    table, added = texts.table, ["predicted_label", *(f"p_{label}" for label in classes)]
+
+    def renamed(name: str) -> str:
+        """Those of an earlier prediction make way."""
+        new = name
+        while new in added or (new != name and new in table.names):
+            new = f"input_{new}"
+        return new
+
+    def arrow_types() -> list[Any]:
+        import pyarrow as pa
+
+        again = (row.values for row, _ in open_texts(texts.source.path, texts.source.options).rows)
+        own = table.schema.types if table.schema else writers.arrow_types(again, len(table.names))
+        return [*own, pa.string(), *[pa.float64()] * len(classes)]
+
+    names = [*map(renamed, table.names), *added]
+    nested = [(renamed(key), *inner) for key, *inner in table.nesting or []]
+    nesting = nested + [(name,) for name in names[len(nested) :]]
+    return writers.Columns(names, [*map(renamed, table.header), *added], nesting, arrow_types)

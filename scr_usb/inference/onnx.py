@@ -11,7 +11,6 @@ from transformers import AutoModelForSequenceClassification
 from scr_usb.errors import ScrError
 from scr_usb.nets import hub
 from scr_usb.nets.classifier import TextClassifier
-from scr_usb.storage import files
 
 TOLERANCE = 1e-3
 _TRACED = ["The parcel came early.", "It broke on the first day, and nobody has answered since."]
@@ -27,20 +26,20 @@ def export(model: Path, out: Path) -> float:
         raise ScrError(f"{model}: only a single transformer can be exported to ONNX.")
     plain = hub.load_weights(AutoModelForSequenceClassification, str(model)).eval()
     example = net.tokenize(_TRACED)
-    with files.atomic(out) as scratch, warnings.catch_warnings(action="ignore"):
-        net.tokenize.save(scratch)
-        plain.config.save_pretrained(scratch)
+    with warnings.catch_warnings(action="ignore"):
+        net.tokenize.save(out)
+        plain.config.save_pretrained(out)
         torch.onnx.export(
             plain,
             kwargs=example,
-            f=scratch / "model.onnx",
+            f=out / "model.onnx",
             input_names=list(example),
             output_names=["logits"],
             dynamic_shapes={name: {0: "texts", 1: "tokens"} for name in example},
             external_data=False,
             verbose=False,
         )
-        difference = _difference(net, scratch / "model.onnx")
+        difference = _difference(net, out / "model.onnx")
         if not difference < TOLERANCE:
             raise ScrError(
                 f"The ONNX model's probabilities differ by {difference:.2g}, so it was not kept. "

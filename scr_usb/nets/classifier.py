@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from scr_usb.compute import packing
 from scr_usb.errors import ScrError
@@ -62,7 +62,25 @@ class TextClassifier(nn.Module):
         positions = getattr(model.config, "max_position_embeddings", max_length)
         positions -= packing.first_position(model)
         tokenizer.model_max_length = min(max_length, tokenizer.model_max_length, positions)
-        return cls(model, tokenizer, fast_path).train()
+        classifier = cls(model, tokenizer, fast_path).train()
+        classifier._match_head(hub.load(AutoConfig, net))
+        return classifier
+
+    @torch.no_grad()
+    def _match_head(self, source: Any) -> None:
+        """transformers keeps a trained head of the right size, whatever its rows stand for."""
+        theirs = [str(label).casefold() for _, label in sorted(source.id2label.items())]
+        ours = [label.casefold() for label in self.classes]
+        if len(theirs) != len(ours) or "Classification" not in "".join(source.architectures or ()):
+            return
+        for weight in self.last_layer.parameters():
+            if sorted(theirs) == sorted(ours):
+                weight.copy_(weight[[theirs.index(label) for label in ours]])
+            else:
+                weight.normal_(std=0.02 * (weight.ndim > 1))
+
+    def rename_classes(self, names: Sequence[str]) -> None:
+        self.model.config.update(_head(names))
 
     @classmethod
     def from_scratch(

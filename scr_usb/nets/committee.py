@@ -55,6 +55,10 @@ class Committee(nn.Module):
     def classes(self) -> list[str]:
         return self.members[0].classes
 
+    def rename_classes(self, names: Sequence[str]) -> None:
+        for member in self.members:
+            member.rename_classes(names)
+
     def divide_logits(self, temperature: float) -> None:
         for member in self.members:
             member.divide_logits(temperature)

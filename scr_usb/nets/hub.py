@@ -16,6 +16,12 @@ _USB_NETS = {
     "bert_base_uncased": "google-bert/bert-base-uncased",
     "bert_base_cased": "google-bert/bert-base-cased",
 }
+_ONLY_A_PICKLE = (
+    "'{name}' has no model.safetensors, and pytorch_model.bin is a pickle, which scr_usb does not "
+    'open. If you trust it, convert it and name the new folder: python -c "import sys, '
+    "transformers as t; [k.from_pretrained(sys.argv[1]).save_pretrained('converted') for k in "
+    '(t.AutoModel, t.AutoTokenizer)]" {name}'
+)
 
 
 def full_name(name: str) -> str:
@@ -31,6 +37,12 @@ def load(auto_class: Any, name: str, **options: Any) -> Any:
                 full_name(name), trust_remote_code=False, local_files_only=offline, **options
             )
     except (OSError, ValueError, SafetensorError) as error:
+        if (
+            "use_safetensors" in options
+            and isinstance(error, OSError)
+            and "safetensors" in str(error)
+        ):
+            raise ScrError(_ONLY_A_PICKLE.format(name=name)) from error
         raise ScrError(
             f"Cannot load the model '{name}': {first_line(error)}. Check the name and the "
             "connection, run `hf auth login` if the model is gated, or name a local folder."

@@ -1,4 +1,4 @@
-"""What a long command shows while it works. All of it goes to standard error."""
+"""What a command shows: its progress on standard error, and its result on standard output."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,12 +8,19 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress
 
+from scr_usb.output.markup import terminal_lines
+
 _SECONDS_BETWEEN_LINES = 60
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _console.print(message)
+    _console.print(terminal_lines(message))
+
+
+def show(result: object) -> None:
+    """What a command has found. It alone goes to standard output."""
+    print(terminal_lines(str(result)))
 
 
 def duration(seconds: float) -> str:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from wordcloud import WordCloud
 
 from scr_usb import config
-from scr_usb.augment.llm.engine import Rewriter
+from scr_usb.augment.lookup import known_rewrites
 from scr_usb.config import Config
-from scr_usb.data import rewrites_file, splits
+from scr_usb.data import splits
 from scr_usb.errors import ScrError
 from scr_usb.output import progress
 from scr_usb.report.figures import Picture, panels
@@ -39,15 +39,11 @@ def of_each_corpus(tables: Sequence[Table]) -> dict[str, Picture]:
 
 def _texts(run: Run) -> tuple[list[str], list[str]]:
     saved = config.read_file(run.folder.config)
-    settings = config.validate(Config, {k: v for k, v in saved.items() if k in Config.model_fields})
+    common = {key: value for key, value in saved.items() if key in Config.flat_fields()}
+    settings = config.validate(Config, common)
     data = splits.load(settings)
     texts = list(dict.fromkeys(row.text for row in data.unlabelled))
-    if settings.rewrites:
-        found = list(rewrites_file.read(settings.rewrites, texts).values())
-    elif settings.strong_aug == "stored":
-        found = [list(data.stored_rewrites[text]) for text in texts]
-    else:
-        found = [v.kept for v in Rewriter(str(settings.strong_aug), settings).cached(texts)]
+    found = known_rewrites(texts, settings, data).values()
     if not any(found):
         raise ScrError("they are not in this machine's cache.")
     return texts, [rewrite for kept in found for rewrite in kept]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from scr_usb.output.markup import latex_text, markdown_text
-from scr_usb.output.spreadsheet import as_text
+from scr_usb.output.spreadsheet import with_guard
 from scr_usb.report.tables import METRICS, Estimate, Row, Table
 
 LEGEND = (
@@ -44,14 +44,17 @@ def caption(table: Table) -> str:
     labels = first["labels"]
 
     def listed(key: str) -> str:
-        return " or ".join(sorted({str(run.settings[key]) for run in table.runs}))
+        return " or ".join(
+            sorted({str(run.settings[key]) for run in table.runs if key in run.settings})
+        )
 
     baselines = " or ".join(sorted({row.baseline for row in table.rows if row.gains}))
+    steps = f" At most {most} steps." if (most := listed("num_train_iter")) else ""
     return (
         f"{labels['train']:,} training labels in {len(first['classes'])} classes, "
         f"{labels['validation']:,} validation labels, {first['unlabelled']:,} unlabelled rows and "
-        f"{labels['test']:,} test rows. Net: {listed('net')}. At most {listed('num_train_iter')} "
-        f"steps.{f' Baseline: {baselines}.' if baselines else ''}"
+        f"{labels['test']:,} test rows. Net: {listed('net')}.{steps}"
+        f"{f' Baseline: {baselines}.' if baselines else ''}"
     )
 
 
@@ -87,13 +90,13 @@ def csv(tables: Sequence[Table]) -> str:
         for row in table.rows:
             labels = (row.runs or table.runs)[0].result["labels"]
             record: dict[str, object] = {
-                "dataset": as_text(table.dataset),
+                "dataset": with_guard(table.dataset),
                 "protocol": table.protocol,
-                "method": as_text(row.method),
+                "method": with_guard(row.method),
                 "train_labels": labels["train"],
                 "validation_labels": labels["validation"],
                 "seeds": len(row.runs),
-                "baseline": as_text(row.baseline),
+                "baseline": with_guard(row.baseline),
                 "paired_seeds": row.paired_seeds,
             }
             for metric, printed in zip(METRICS, row.printed or (None, None), strict=True):

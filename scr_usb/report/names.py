@@ -4,24 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from scr_usb import linear
 from scr_usb.config import Config
+from scr_usb.methods.registry import METHODS, Entry
 from scr_usb.report.runs import Run
 
-NAMES = {
-    "supervised": "Labelled-only",
-    "fullysupervised": "All labels",
-    "jointmatch": "JointMatch",
-    "ensemble": "Ensemble",
-    "fixmatch": "FixMatch",
-    "freematch": "FreeMatch",
-    "scr_ee": "SCR-EE",
-    "scr_ce": "SCR-CE",
-    "scr_plus": "SCR+",
-    "logreg": "LogReg",
-    "linsvm": "LinSVM",
-}
-_DEFAULTS = Config().model_dump(mode="json")
+_NO_NET = "bag_of_words"
+_DEFAULTS = Config().flat()
 
 
 def method_names(runs: Sequence[Run]) -> list[str]:
@@ -31,7 +19,7 @@ def method_names(runs: Sequence[Run]) -> list[str]:
         # An algorithm's own keys and its strong view mean nothing to other algorithms.
         shared = key in _DEFAULTS and key != "strong_aug"
         peers = [run for run in runs if shared or run.algorithm == algorithm]
-        counts = Counter(run.settings.get(key, _DEFAULTS.get(key)) for run in peers)
+        counts = Counter(run.settings[key] for run in peers if key in run.settings)
         if key in _DEFAULTS and _DEFAULTS[key] in counts:
             return _DEFAULTS[key]
         first, *others = counts.most_common(2)
@@ -44,8 +32,8 @@ def method_names(runs: Sequence[Run]) -> list[str]:
         departures = ", ".join(
             f"{key} {str(value).lower() if isinstance(value, bool) else value}"
             for key, value in sorted(run.settings.items())
-            if value != usuals[key, run.algorithm] and value != linear.NET
+            if value != usuals[key, run.algorithm] and value != _NO_NET
         )
-        name = NAMES.get(run.algorithm, run.algorithm)
+        name = METHODS.get(run.algorithm, Entry(run.algorithm)).title
         names.append(f"{name} ({departures})" if departures else name)
     return names

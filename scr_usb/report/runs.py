@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from scr_usb import config
 from scr_usb.errors import ScrError
-from scr_usb.inference import metrics
 from scr_usb.storage.run_folder import RunFolder
 
 _NOT_OF_THE_METHOD = {
     *("format_version", "algorithm", "dataset", "protocol", "num_labels", "num_classes", "seed"),
-    *("rewrites", "pretrain_hash", "num_log_iter", "eval_batch_size"),
+    *("rewrites", "num_log_iter", "eval_batch_size"),
 }
 _FILES = ("prompt", "rewrites")
 
@@ -35,11 +32,7 @@ class Run:
         return self.result["seed"]
 
     def confusion(self) -> list[list[int]]:
-        if "confusion" in self.result:
-            return self.result["confusion"]
-        # Release 0.1.0 kept it only as predictions.
-        table = pd.read_csv(self.folder.predictions, dtype=str, keep_default_na=False)
-        return metrics.confusion(table.label, table.predicted_label, self.result["classes"])
+        return self.result["confusion"]
 
 
 def of(folders: Iterable[RunFolder]) -> list[Run]:
@@ -62,7 +55,7 @@ def _method_settings(folder: RunFolder) -> dict[str, Any]:
     settings = {
         key: value
         for key, value in folder.read_identity().items()
-        if key not in _NOT_OF_THE_METHOD and not key.endswith("_rows")
+        if key not in _NOT_OF_THE_METHOD and not key.endswith(("_rows", "_hash"))
     }
     # The identity leaves out paths, which may change on a resume.
     saved = config.read_file(folder.config) if folder.config.exists() else {}

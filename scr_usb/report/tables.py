@@ -12,8 +12,9 @@ from scipy import stats
 
 from scr_usb.errors import ScrError, unknown
 from scr_usb.inference import metrics
+from scr_usb.methods.registry import LABELLED_ONLY, METHODS
 from scr_usb.report import paper
-from scr_usb.report.names import NAMES, method_names
+from scr_usb.report.names import method_names
 from scr_usb.report.runs import Run
 
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
@@ -82,7 +83,7 @@ def build(runs: Sequence[Run], baseline: str | None) -> list[Table]:
 
 def _order(row: Row) -> tuple[int, str]:
     algorithm = row.runs[0].algorithm
-    return ([*NAMES].index(algorithm) if algorithm in NAMES else len(NAMES), row.method)
+    return ([*METHODS].index(algorithm) if algorithm in METHODS else len(METHODS), row.method)
 
 
 def _percent(runs: Sequence[Run], metric: str) -> np.ndarray:
@@ -128,7 +129,7 @@ def _reference(row: Row, rows: Sequence[Row], baseline: str | None) -> Row | Non
     candidates = [
         other
         for other in rows
-        if other.runs[0].algorithm == "supervised" and other.runs[0].settings["net"] == own["net"]
+        if other.runs[0].algorithm == LABELLED_ONLY and other.runs[0].settings["net"] == own["net"]
     ]
     return max(
         candidates, key=lambda o: len(o.runs[0].settings.items() & own.items()), default=None

@@ -53,6 +53,14 @@ def load(path: Path) -> Any:
     return _filled(json.loads(metadata["outline"]), tensors)
 
 
+def is_intact(path: Path) -> bool:
+    try:
+        load(path)
+    except ScrError:
+        return False
+    return True
+
+
 def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
     if isinstance(value, Tensor):
         name = str(len(tensors))

@@ -1,22 +1,28 @@
 """Where the cache lives, and writes that leave either the whole file or the old one."""
 
+import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
+from typing import Any
 
 import platformdirs
+import xxhash
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
-from scr_usb.errors import ScrError, first_line
+from scr_usb.errors import ScrError, first_line, refuse_newer
 
 
 def cache_dir() -> Path:
     return Path(os.environ.get("SCR_USB_CACHE") or platformdirs.user_cache_dir("scr_usb"))
+
+
+def default_data_dir() -> Path:
+    return Path(os.environ.get("SCR_USB_DATA") or cache_dir() / "data")
 
 
 @contextmanager
@@ -59,17 +65,16 @@ def locked(folder: Path, advice: str, shown: Path | None = None) -> Iterator[Non
         yield
 
 
-def check_output(out: Path, source: Path, overwrite: bool) -> None:
-    """Before the hours of work, not after them."""
-    if out.is_dir() or (out.exists() and source.exists() and out.samefile(source)):
-        raise ScrError(f"{out} is a folder or the input. Name a new file for --out.")
-    if out.exists() and not overwrite:
-        raise ScrError(f"{out} exists. Name another file, or pass --overwrite to replace it.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise ScrError(f"{out}: {error.strerror}. Name a place that you can write to.") from error
+def within(path: Path) -> list[Path]:
+    """The files and links at or under `path`."""
+    if path.is_dir() and not path.is_symlink():
+        return [found for child in sorted(path.iterdir()) for found in within(child)]
+    return [path] if os.path.lexists(path) else []
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def check_new_folder(path: Path) -> None:
@@ -83,7 +88,21 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, record: Mapping[str, object]) -> None:
-    write_text(path, json.dumps(dict(record), indent=2, ensure_ascii=False) + "\n")
+    write_text(path, as_json(record))
+
+
+def as_json(record: Mapping[str, object]) -> str:
+    return json.dumps(dict(record), indent=2, ensure_ascii=False) + "\n"
+
+
+def read_record(path: Path, newest_version: int) -> dict[str, Any]:
+    """A JSON object of ours, with its `format_version` checked."""
+    try:
+        record = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ScrError(f"{path} is damaged. Restore it, or move its folder away.") from error
+    refuse_newer(record.get("format_version", 0), newest_version, path)
+    return record
 
 
 def remove(path: Path) -> None:

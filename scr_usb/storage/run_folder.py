@@ -8,16 +8,18 @@ from typing import Any
 
 import yaml
 
-from scr_usb.errors import ScrError, refuse_newer
+from scr_usb.errors import ScrError
 from scr_usb.storage import files
+from scr_usb.storage.ownership import Manifest, is_our_record
 
 FORMAT_VERSION = 1
-_WAYS_OUT = "Choose another --save_name, or pass --overwrite to discard that run."
+LABELLED_TEXTS = "labelled_texts.json"
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, elsewhere: str = "Choose another --save_name") -> None:
+        """`elsewhere` is how the command in use names another place."""
+        self.path, self.manifest, self._elsewhere = path, Manifest(path), elsewhere
         self.config = path / "config.yaml"
         self.identity = path / "run.json"
         self.curve = path / "curve.jsonl"
@@ -32,8 +34,12 @@ class RunFolder:
     def best_weights(self, step: int) -> Path:
         return self.path / f"best-{step}.safetensors"
 
+    def all_best_weights(self) -> list[Path]:
+        found = self.path.glob("best-*.safetensors")
+        return [path for path in found if path.stem.removeprefix("best-").isdigit()]
+
     def drop_best_weights(self, keep: int = 0) -> None:
-        for path in set(self.path.glob("best-*.safetensors")) - {self.best_weights(keep)}:
+        for path in set(self.all_best_weights()) - {self.best_weights(keep)}:
             path.unlink(missing_ok=True)
 
     def write_curve(self, points: Sequence[Mapping[str, float]]) -> None:
@@ -43,33 +49,44 @@ class RunFolder:
         lines = self.curve.read_bytes().splitlines() if self.curve.exists() else []
         return list(map(json.loads, lines))
 
+    def has_identity(self) -> bool:
+        return is_our_record(self.identity)
+
     def read_identity(self) -> dict[str, Any]:
-        record = _read_record(self.identity)
-        if record.get("algorithm") == "scr_plus":
-            record.setdefault("hint_loss_ratio", 0.0)  # Before 0.5.0 it had no hints.
-        return record
+        return files.read_record(self.identity, FORMAT_VERSION)
 
     def read_result(self) -> dict[str, Any]:
-        return _read_record(self.result)
+        return files.read_record(self.result, FORMAT_VERSION)
 
     def locked(self) -> AbstractContextManager[None]:
-        return files.locked(self.path, "Wait, or choose another --save_name.")
+        return files.locked(self.path, f"{self._elsewhere}, or wait.")
 
-    def check(self, identity: Mapping[str, Any], overwrite: bool) -> None:
-        """Refuse to go on unless the folder is free or holds this very run, unfinished."""
-        if overwrite:
-            return
-        if self.result.exists():
-            raise ScrError(f"{self.path} holds a finished run: see its result.json. {_WAYS_OUT}")
-        if not self.identity.exists():
-            if taken := [path.name for path in self._owned() if path.exists()]:
-                raise ScrError(f"{self.path} already holds {', '.join(taken)}. {_WAYS_OUT}")
+    def check(
+        self, identity: Mapping[str, Any], overwrite: bool, inputs: Sequence[Path] = ()
+    ) -> None:
+        """Refuse unless the folder is free, may be cleared, or holds this run unfinished."""
+        ways_out = f"{self._elsewhere}, or pass --overwrite to discard that run."
+        if not (self.has_identity() or self.manifest.has(self.config)):
+            if taken := [path.name for path in self._products() + self._state() if path.exists()]:
+                raise ScrError(
+                    f"{self.path} already holds {', '.join(taken)}, which no run of scr_usb "
+                    f"wrote. {self._elsewhere}."
+                )
+        elif overwrite:
+            # Training afresh from the run's own config leaves that file as it is.
+            others = [path for path in inputs if path.resolve() != self.config.resolve()]
+            self.manifest.check(self._products(), f"Or: {self._elsewhere}.", others)
+        elif self.result.exists():
+            raise ScrError(f"{self.path} holds a finished run: see its result.json. {ways_out}")
         elif self.checkpoint.exists() and (changes := self.changes(identity)):
             heading = f"{self.path} holds an unfinished run that differs from this one:"
-            raise ScrError("\n".join([heading, *changes, f"Undo that to resume. {_WAYS_OUT}"]))
+            raise ScrError("\n".join([heading, *changes, f"Undo that to resume. {ways_out}"]))
+        else:
+            rewritten = [path for path in self._products() if path != self.config]
+            self.manifest.check(rewritten, f"Or: {self._elsewhere}.", inputs)
 
     def changes(self, identity: Mapping[str, Any]) -> list[str]:
-        """A line for each difference from the folder's run, which may predate some keys."""
+        """A line for each difference from the folder's run, among the keys that it recorded."""
         before = self.read_identity()
         return [
             f"  {key}: was {before[key]}, is now {value}"
@@ -78,24 +95,49 @@ class RunFolder:
         ]
 
     def begin(
-        self, identity: Mapping[str, Any], config: Mapping[str, Any], overwrite: bool
+        self,
+        identity: Mapping[str, Any],
+        config: Mapping[str, Any],
+        overwrite: bool,
+        inputs: Sequence[Path] = (),
     ) -> None:
         """Call when all else is ready, so that a run that cannot start discards nothing."""
-        self.check(identity, overwrite)
+        self.check(identity, overwrite, inputs)
+        is_input = self.config.resolve() in map(Path.resolve, inputs)
+        if is_input and overwrite and self.has_identity() and self.changes(identity):
+            raise ScrError(
+                f"{self.config} is this command's input, and would not describe the new run. "
+                f"Train from a copy of it. Or: {self._elsewhere}."
+            )
         if overwrite:
-            for path in self._owned():
-                files.remove(path)
+            self.discard()
+        if not (is_input or self.manifest.strangers(self.config)):
+            self.manifest.write_text(self.config, yaml.safe_dump(dict(config), allow_unicode=True))
         files.write_json(self.identity, {"format_version": FORMAT_VERSION, **identity})
-        files.write_text(self.config, yaml.safe_dump(dict(config), allow_unicode=True))
 
     def finish(self, result: Mapping[str, Any]) -> None:
-        files.write_json(self.result, result)
+        self.manifest.write_text(self.result, files.as_json(result))
         self.drop_best_weights()
 
-    def _owned(self) -> list[Path]:
-        # In the order of removal: no kill leaves a checkpoint or a result without its parts.
-        first = [self.checkpoint, self.result, self.model, self.predictions, self.tensorboard]
-        return [*first, *self.path.glob("best-*.safetensors"), self.curve, self.config]
+    def discard(self) -> None:
+        """In this order, no kill leaves a checkpoint or a result without its parts."""
+        files.remove(self.checkpoint)
+        for path in self._products():
+            if path != self.config:
+                self.manifest.remove(path)
+        for path in self._state():
+            if path != self.identity:
+                files.remove(path)
+
+    def _products(self) -> list[Path]:
+        """What people open and may edit, so each needs its proof."""
+        fixed = [self.result, self.model, self.predictions, self.path / LABELLED_TEXTS]
+        return [*fixed, *self.manifest.exports(), self.config]
+
+    def _state(self) -> list[Path]:
+        """What training rewrites as it goes. It is ours if the run is, even when it is damaged."""
+        events = self.tensorboard.glob("events.out.tfevents.*")
+        return [self.checkpoint, *self.all_best_weights(), *events, self.curve, self.identity]
 
 
 def model_folder(path: Path) -> Path:
@@ -112,12 +154,3 @@ def class_names(model: Path) -> list[str]:
         return [names[str(number)] for number in range(len(names))]
     except (ValueError, KeyError, TypeError):
         raise ScrError(f"{model}/config.json names no classes. Name a trained model.") from None
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    try:
-        record = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise ScrError(f"{path} is damaged. Restore it, or move its folder away.") from error
-    refuse_newer(record.get("format_version", 0), FORMAT_VERSION, path)
-    return record

@@ -6,8 +6,9 @@ import yaml
 
 from scr_usb.errors import ScrError
 from scr_usb.output import progress
-from scr_usb.storage import files
-from scr_usb.sweep import Options, cluster, plan
+from scr_usb.storage.ownership import Manifest
+from scr_usb.sweep import cluster, plan
+from scr_usb.sweep.options import Options
 from scr_usb.sweep.spec import Search
 from scr_usb.sweep.trial import Trial
 
@@ -83,8 +84,11 @@ def _write_best(group: Sequence[Trial], search: Search) -> None:
     if not scored:
         return
     score, best = max(scored, key=lambda pair: pair[0])
-    path = best.folder.path.with_name(f"best_{group[0].name}.yaml")
+    manifest = Manifest(best.folder.path.parent)
+    path = manifest.free_name(manifest.folder / f"best_{group[0].name}.yaml")
     settings = {k: v for k, v in best.settings.items() if k not in ("save_dir", "save_name")}
-    files.write_text(path, yaml.safe_dump(settings, allow_unicode=True))
+    manifest.write_text(path, yaml.safe_dump(settings, allow_unicode=True))
     drawn = ", ".join(f"{key} {settings[key]}" for key in search.space if key in settings)
-    print(f"{settings['algorithm']}: validation {metric} {score:.2%} with {drawn}\n  {path}")
+    progress.show(
+        f"{settings['algorithm']}: validation {metric} {score:.2%} with {drawn}\n  {path}"
+    )

@@ -52,9 +52,9 @@ class Search(_Part):
 
 
 class Spec(_Part):
-    settings: dict[str, str] = {}
+    settings: dict[str, str | list[str]] = {}
     """For every trial whose algorithm has the key."""
-    grid: dict[str, list[str] | list[dict[str, str]]] = {}
+    grid: dict[str, list[str] | list[dict[str, str | list[str]]]] = {}
     """A key and its values, or any name and mappings that set several keys together."""
     seeds: list[int] = Field([0], min_length=1)
     search: Search | None = None
@@ -67,7 +67,7 @@ class Spec(_Part):
             problem = error.errors()[0]
             raise ScrError(
                 f"{path}: {problem['msg']} at {'.'.join(map(str, problem['loc'][:3]))}. A sweep "
-                "file has `settings`, `grid`, `seeds` and `search`; see docs/sweeps.md."
+                "file has `settings`, `grid`, `seeds` and `search`; see docs/how-to/sweeps.md."
             ) from None
         samples = spec.search.samples if spec.search else 1
         size = math.prod(map(len, [spec.seeds, *spec.grid.values()])) * samples

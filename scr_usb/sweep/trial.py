@@ -7,12 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError, first_line
 from scr_usb.storage import files
 from scr_usb.storage.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    # A worker sets its number of threads before it imports torch.
+    from scr_usb.training.recipe import Recipe
 
 Report = Callable[[dict[str, Any]], None]
 
@@ -22,7 +26,12 @@ class Trial:
     settings: dict[str, Any]
     splits: Splits
     identity: dict[str, Any]
+    recipe: "Recipe"
+    """On the driver alone. A worker makes its own from `settings`, after their `imports`."""
     rewrites: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"recipe": None}
 
     @property
     def name(self) -> str:
@@ -30,16 +39,34 @@ class Trial:
 
     @property
     def folder(self) -> RunFolder:
-        return RunFolder(Path(self.settings["save_dir"]) / self.name)
+        return RunFolder(Path(self.settings["save_dir"]) / self.name, "Choose another --out")
 
     def is_over(self) -> bool:
         """Whether its folder holds a result, or the mark of a search that stopped it."""
         if not (self.folder.result.exists() or self.folder.stopped.exists()):
             return False
-        if self.folder.identity.exists() and (changes := self.folder.changes(self.identity)):
+        if self.folder.identity.exists() and (changes := self.folder.changes(self._content())):
             heading = f"{self.folder.path} holds a finished trial that differs from this one:"
             raise ScrError("\n".join([heading, *changes, "Choose another --out, or remove it."]))
         return True
+
+    def texts_to_rewrite(self) -> list[str]:
+        from scr_usb.training import views
+
+        return views.texts_to_rewrite(self.recipe.method, self.recipe.config, self.splits)
+
+    def _content(self) -> dict[str, Any]:
+        """The identity, with the rewrites if they are at hand without any model."""
+        from scr_usb.augment.lookup import known_rewrites
+        from scr_usb.training.identity import fingerprint
+
+        config = self.recipe.config
+        if config.strong_aug != "stored" and "prompt_hash" in self.folder.read_identity():
+            return self.identity
+        rewrites = known_rewrites(self.texts_to_rewrite(), config, self.splits)
+        # An empty cache says nothing, unless a prompt of the user's may have changed.
+        at_hand = any(rewrites.values()) or config.rewriting.prompt
+        return self.identity | ({"rewrites": fingerprint([*rewrites.items()])} if at_hand else {})
 
     def evaluations(self) -> list[dict[str, float]]:
         if self.folder.stopped.exists():
@@ -78,8 +105,8 @@ class Trial:
         os.environ["OMP_NUM_THREADS"] = str(threads)
         import torch
 
-        from scr_usb import experiment
-        from scr_usb.usb import registry
+        from scr_usb.methods import registry
+        from scr_usb.training import experiment
 
         def watch(point: dict[str, float]) -> None:
             if "eval/loss" in point:
@@ -90,21 +117,24 @@ class Trial:
         torch.set_num_threads(threads)
         # A worker that the driver cannot see may have finished just before the sweep was killed.
         if not self.folder.result.exists():
-            config = registry.resolve(self.settings)
-            experiment.run(config, self.splits, rewrites=self.rewrites, watch=watch)
+            recipe = registry.resolve(self.settings).for_data(self.splits)
+            experiment.run(recipe, self.splits, rewrites=self.rewrites, watch=watch)
 
     def tidy(self, keep_model: bool) -> None:
         files.remove(self.folder.checkpoint)
         self.folder.drop_best_weights()
         if not keep_model:
-            files.remove(self.folder.model)
+            self.folder.manifest.remove(self.folder.model)
 
     def receive(self, contents: Sequence[str]) -> None:
         """On the driver, whose disk the worker may not share."""
         if not self.folder.result.exists():
             for path, content in zip(self._small(), contents, strict=True):
                 if content:
-                    files.write_text(path, content)
+                    is_state = path in (self.folder.identity, self.folder.curve)
+                    (files.write_text if is_state else self.folder.manifest.write_text)(
+                        path, content
+                    )
 
     def _small(self) -> list[Path]:
         folder = self.folder

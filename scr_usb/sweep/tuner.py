@@ -57,8 +57,8 @@ def run(
 
 
 def _asha(search: Search, trials: Sequence[Trial]) -> ASHAScheduler:
-    steps = max(trial.settings["num_train_iter"] for trial in trials)
-    grace = search.grace_evaluations * trials[0].settings["num_eval_iter"]
+    steps = max(trial.recipe.config.num_train_iter for trial in trials)
+    grace = search.grace_evaluations * trials[0].recipe.config.num_eval_iter
     return ASHAScheduler(
         time_attr="step",
         metric="best",

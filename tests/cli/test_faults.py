@@ -15,7 +15,7 @@ from scr_usb.cli import main
 from tests import tiny
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["scr_usb.experiment", "tests.tiny"])
+PROCESSES.set_forkserver_preload(["scr_usb.training.algorithm", "tests.tiny"])
 
 
 def command_line(folder, argv, largest_file):

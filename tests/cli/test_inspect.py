@@ -22,14 +22,16 @@ def test_json(reviews, capsys):
         "text_column": "text",
         "label_column": "label",
         "unlabelled": 1,
-        "classes": {"neg": 1, "pos": 2},
+        "classes": {"neg": 1, "Pos": 2},
+        "sheet": None,
+        "skipped": {},
     }
 
 
 def test_summary_shows_classes_and_first_rows(reviews, capsys):
     assert main(["inspect", reviews]) == 0
     out = capsys.readouterr().out
-    assert "  pos: 2\n" in out
+    assert "  Pos: 2\n" in out
     assert "[unlabelled] It came\n" in out
 
 

@@ -16,7 +16,8 @@ def arguments(settings):
     ]
 
 
-def test_the_command_line_beats_the_file(quick, tmp_path, capsys):
+def test_the_command_line_beats_the_file(labelled_only, tmp_path, capsys):
+    quick = labelled_only
     (tmp_path / "c.yaml").write_text("seed: 4\nalgorithm: supervised\nnum_train_iter: 900\n")
     command = [*arguments(quick), "--c", str(tmp_path / "c.yaml")]
     assert main(command) == 0
@@ -36,7 +37,7 @@ def test_the_command_line_beats_the_file(quick, tmp_path, capsys):
         ({"lr": 1e30}, "diverged"),
         ({"net": "/no/such/model"}, "Cannot load the model '/no/such/model'"),
         ({"rewrites": None, "llm": "/no/such/llm"}, "Cannot load the model '/no/such/llm'"),
-        ({"strong_aug": "noise"}, "rewrites file unused"),
+        ({"strong_aug": "noise"}, "rewrites would have no effect"),
         ({"weak_aug": "synonyms"}, "Did you mean 'synonym'"),
         ({"load_path": "old.pth"}, "has no effect here"),
         ({"c": "absent.yaml"}, "absent.yaml: no such file"),

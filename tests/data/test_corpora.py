@@ -20,8 +20,10 @@ def mirror(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     urls = tuple(f"http://127.0.0.1:{server.server_port}/{name}" for name in ("gone", "data.csv"))
-    entry = replace(corpora.CORPORA["fsa"], urls=urls, sha256=hashlib.sha256(CONTENT).hexdigest())
-    monkeypatch.setitem(corpora.CORPORA, "fsa", entry)
+    entry = replace(
+        corpora.CORPORA["fsa"].read, urls=urls, sha256=hashlib.sha256(CONTENT).hexdigest()
+    )
+    monkeypatch.setitem(corpora.CORPORA, "fsa", corpora.Corpus(entry))
     yield served / "data.csv"
     server.shutdown()
     server.server_close()

@@ -53,7 +53,7 @@ def test_from_a_workbook_to_a_calibrated_model(command, tmp_path, capsys):
     )
     assert summary["rewrites"] > 100
 
-    parts = rows.split(rows.merge(TEXTS, LABELS, ""), 300, 0)
+    parts = rows.split(rows.merge(rows.UserData(TEXTS, LABELS)), 300, 0)
     held = [row.text for row in parts.validation]
     assert not set(held) & {call.text for call in server.calls}
     predictor = Predictor(out, exact=True)
@@ -84,11 +84,11 @@ def test_an_interrupted_fit_keeps_its_first_stage_and_the_earlier_model(
     assert "No unlabelled text was used" in before
     trained, run = [], experiment.run
 
-    def interrupted_once(config, *others):
-        trained.append(config.algorithm)
+    def interrupted_once(recipe, *others, **options):
+        trained.append(recipe.config.algorithm)
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return run(config, *others)
+        return run(recipe, *others, **options)
 
     monkeypatch.setattr(experiment, "run", interrupted_once)
     assert main([*command, "--overwrite"]) == 130
@@ -99,7 +99,7 @@ def test_an_interrupted_fit_keeps_its_first_stage_and_the_earlier_model(
 
 
 def test_an_unwritable_output_and_a_strangers_model_are_refused(command, tmp_path, capsys):
-    assert main([*command, "--out", str(tmp_path / "reviews.xlsx" / "out")]) == 1
+    assert main([*command[:3], str(tmp_path / "reviews.xlsx" / "out"), *command[4:]]) == 1
     (tmp_path / "out" / "model").mkdir(parents=True)
     assert main(command) == 1
     assert "already holds model" in capsys.readouterr().err
@@ -108,13 +108,13 @@ def test_an_unwritable_output_and_a_strangers_model_are_refused(command, tmp_pat
 def test_the_budget_bounds_the_work_whatever_the_file(encoder):
     def made(copies, budget=1):
         texts = [f"{n} {TEXTS[n % 720] * copies}" for n in range(20_000)]
-        merged = rows.merge(texts, LABELS[:150] + [None] * 19_850, "file")
+        merged = rows.merge(rows.UserData(texts, LABELS[:150] + [None] * 19_850))
         return plan.make(merged, {"net": encoder, "strong_aug": "ce"}, budget)
 
     short, long, lifted = made(1), made(9), made(1, budget=2)
-    assert [config.num_train_iter for config in short.configs] == [225, 450]
-    assert [config.num_train_iter for config in lifted.configs] == [450, 900]
-    assert long.configs[1].num_train_iter < 300
+    assert [stage.config.num_train_iter for stage in short.stages] == [225, 450]
+    assert [stage.config.num_train_iter for stage in lifted.stages] == [450, 900]
+    assert long.stages[1].config.num_train_iter < 300
     assert 50_000 < sum(map(len, long.to_rewrite)) < 100_000
     assert {row.text for row in short.splits.labelled} < set(short.to_rewrite)
 
@@ -123,18 +123,24 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
     ("text", "english"),
     [
         ("Sales of the unit rose 5 % to EUR 3 mn", True),
+        ("Oil prices surge as supply fears grow", True),
+        ("Nie polecam, to strata pieniędzy", False),
         ("Das Essen war kalt und der Kellner unfreundlich.", False),
         ("La comida estaba fría y el servicio fue lento.", False),
         ("売上高は前年を上回りました。", False),
     ],
 )
 def test_other_languages_get_no_english_model(encoder, text, english):
-    merged = rows.merge([f"{text} {n}" for n in range(9)], [*"aabb", *[None] * 5], "file")
+    merged = rows.merge(rows.UserData([f"{text} {n}" for n in range(9)], [*"aabb", *[None] * 5]))
     ours, fixmatch = (
         plan.make(merged, {"net": encoder, "algorithm": name}, 1)
         for name in ("scr_plus", "fixmatch")
     )
-    assert bool(fixmatch.to_rewrite) == (ours.configs[-1].second_opinion != "none") == english
+    assert (
+        bool(fixmatch.to_rewrite)
+        == (ours.stages[-1].config.method.second_opinion != "none")
+        == english
+    )
     assert not ours.to_rewrite
     assert plan.make(merged, {"net": encoder, "llm": "any"}, 1).to_rewrite
 

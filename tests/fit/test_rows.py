@@ -6,11 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scr_usb.data.splits import text_key
+from scr_usb.data.duplicates import text_key
 from scr_usb.errors import ScrError
 from scr_usb.fit import rows
 
 BASE = [(f"{label} text {n}", label) for label in "ab" for n in range(2)]
+
+
+def data(*more):
+    return rows.UserData(*zip(*BASE, *more, strict=True))
 
 
 @given(
@@ -20,7 +24,7 @@ BASE = [(f"{label} text {n}", label) for label in "ab" for n in range(2)]
     st.integers(0, 9),
 )
 def test_no_text_is_in_two_parts_and_no_disputed_one_validates(extra, seed):
-    merged = rows.merge(*zip(*BASE, *extra, strict=True), "file")
+    merged = rows.merge(data(*extra))
     parts = rows.split(merged, 300, seed)
     keys = [text_key(row.text) for row in parts.labelled + parts.validation + parts.unlabelled]
     assert sorted(keys) == sorted({text_key(text) for text, _ in BASE + extra})
@@ -34,14 +38,14 @@ def test_no_text_is_in_two_parts_and_no_disputed_one_validates(extra, seed):
 
 def test_conflicts_go_to_the_majority_or_to_the_pool():
     votes = [("Odd", "a"), ("odd ", "b"), ("ODD", "b"), ("tie", "a"), ("tie", "b"), ("odd", None)]
-    merged = rows.merge(*zip(*BASE, *votes, strict=True), "file")
+    merged = rows.merge(data(*votes))
     assert merged.labelled[-1] == ("Odd", "b")
     assert (merged.unlabelled, merged.duplicates) == ([("tie", "")], 4)
 
 
 def test_validation_has_the_class_shares_of_the_labels():
     labels = ["a"] * 240 + ["b"] * 50 + ["c"] * 10
-    parts = rows.split(rows.merge(list(map(str, range(300))), labels, "file"), 300, 0)
+    parts = rows.split(rows.merge(rows.UserData(list(map(str, range(300))), labels)), 300, 0)
     assert Counter(row.label for row in parts.validation) == {"a": 48, "b": 10, "c": 2}
 
 
@@ -78,9 +82,9 @@ def test_bad_input_is_refused_before_torch_is_imported(tmp_path, content, messag
 
 
 def test_keys_of_benchmarks_and_odd_budgets_are_refused(tmp_path):
-    from scr_usb.fit import fit
+    from scr_usb.fit.fitting import fit
 
     with pytest.raises(ScrError, match="Drop num_labels"):
-        fit(*zip(*BASE, strict=True), tmp_path, {"num_labels": 4})
+        fit(data(), tmp_path, {"num_labels": 4})
     with pytest.raises(ScrError, match="budget cannot be 0"):
-        fit(*zip(*BASE, strict=True), tmp_path, {}, budget=0)
+        fit(data(), tmp_path, {}, budget=0)

@@ -58,7 +58,7 @@ def test_cells_stay_text_and_rows_without_a_text_stay(run, tmp_path, capsys):
     with predict(run, tmp_path / "in.csv").open(newline="") as file:
         header, *written = csv.reader(file)
     assert header[:4] == ["text", "'=n", "input_predicted_label", "predicted_label"]
-    assert [row[:2] for row in written[:3]] == [["'=1+1", "-5"], ["", "'@a"], ["NA", "+2"]]
+    assert [row[:2] for row in written[:3]] == [["'=1+1", "-5"], ["", "@a"], ["NA", "+2"]]
     assert [bool(row[3]) for row in written] == [True, False, True, True]
     assert "1 texts were too long" in capsys.readouterr().out
 
@@ -85,7 +85,7 @@ def test_a_file_is_read_in_constant_memory(tmp_path, suffix):
             path, orient="records", lines=True
         )
         tracemalloc.start()
-        assert sum(1 for _ in open_texts(path, None).rows) == len(table)
+        assert sum(1 for _ in open_texts(path).rows) == len(table)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 import scr_usb
-from scr_usb import report
 from scr_usb.cli import main
 from scr_usb.config import Config
 from scr_usb.errors import ScrError
-from scr_usb.report import runs, tables
+from scr_usb.report import runs, tables, writing
 
 ODD = "<b>R&D_50%</b> $x^$|"
 
@@ -17,7 +16,7 @@ ODD = "<b>R&D_50%</b> $x^$|"
 def write_run(root, algorithm, seed, accuracy, name=None, test_rows="t", **settings):
     folder = root / (name or f"{algorithm}{seed}{len(settings)}")
     folder.mkdir(parents=True)
-    identity = Config().model_dump(mode="json") | {"algorithm": algorithm, "seed": seed}
+    identity = Config().flat() | {"algorithm": algorithm, "seed": seed}
     identity |= {
         "protocol": "paper",
         "strong_aug": "ce" if "scr" in algorithm else "none",
@@ -45,7 +44,7 @@ def root(tmp_path):
 
 def test_the_statistics_by_hand(root, tmp_path):
     write_run(root, "scr_ce", 1, 0.5, "focal", consistency_loss="focal")
-    markdown = report.write(root, tmp_path / "out")
+    markdown = writing.write(root, tmp_path / "out")
     # Gains of 1, 2 and 3 points: t(2) is 4.303, and 4.303 / sqrt(3) is 2.48.
     assert (
         "| SCR-CE | 3 | 74.00 ± 3.00 | 64.00 ± 3.00 | +2.00 ± 2.48 | +2.00 ± 2.48 | 75.62 / 70.61 |"
@@ -77,7 +76,7 @@ def test_a_copied_run_does_not_count_twice(root):
 
 def test_names_stay_text(tmp_path):
     write_run(tmp_path / "runs", "supervised", 0, 0.7, dataset=f"={ODD}")
-    markdown = report.write(tmp_path / "runs", tmp_path / "out")
+    markdown = writing.write(tmp_path / "runs", tmp_path / "out")
     assert r"=\<b\>R\&D_50%\</b\> \$x^\$\|" in markdown
     latex = (tmp_path / "out" / "results.tex").read_text()
     assert r"\textless{}b\textgreater{}R\&D\_50\%" in latex
@@ -93,27 +92,20 @@ def test_names_stay_text(tmp_path):
 
 def test_only_a_reports_own_files_are_replaced(root, tmp_path):
     for _ in range(2):
-        report.write(root, tmp_path / "out")
-    (tmp_path / "figures").mkdir()
-    with pytest.raises(ScrError, match="which no report wrote"):
-        report.write(root, tmp_path)
+        writing.write(root, tmp_path / "out")
+    (tmp_path / "results.md").write_text("mine")
+    with pytest.raises(ScrError, match="did not write this"):
+        writing.write(root, tmp_path)
     with pytest.raises(ScrError, match="no finished run"):
-        report.write(tmp_path / "out", tmp_path / "again")
+        writing.write(tmp_path / "out", tmp_path / "again")
 
 
-def test_real_runs_with_all_figures_and_as_the_first_release_wrote_them(quick, tmp_path, capsys):
+def test_real_runs_with_all_figures(quick, tmp_path):
     scr_usb.train(**quick)
     arguments = ["report", str(quick["save_dir"]), "--out", str(tmp_path / "out")]
     assert main(arguments) == 0
-    printed = capsys.readouterr().out
     kinds = {path.name.split("_")[0] for path in (tmp_path / "out" / "figures").glob("*.png")}
     assert kinds == {"curves", "confusion", "words"}
-    path = quick["save_dir"] / "run" / "result.json"
-    path.write_text(
-        json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "confusion"})
-    )
-    assert main(arguments) == 0
-    assert capsys.readouterr().out == printed
 
 
 def test_runs_on_different_rewrites_files_are_different_rows(tmp_path):

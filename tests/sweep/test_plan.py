@@ -26,7 +26,7 @@ def test_a_grid_is_a_product_and_shared_keys_go_where_they_apply(tmp_path):
     [trials] = planned(tmp_path, grid=grid, seeds=[0, 1], overrides={"p_cutoff": "0.5"})
     assert len({trial.name for trial in trials}) == 8
     assert [trial.settings.get("p_cutoff") for trial in trials[:2]] == [None, 0.5]
-    [[one]] = planned(tmp_path, {"algorithm": ["supervised"], "lr": ["2e-05"]}, grid=grid)
+    [[one]] = planned(tmp_path, {"algorithm": ["supervised"], "lr": ["2e-5"]}, grid=grid)
     assert one.name == trials[2].name
 
 

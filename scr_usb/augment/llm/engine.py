@@ -6,7 +6,7 @@ from itertools import chain, starmap, takewhile
 from pathlib import Path
 from typing import Self
 
-from scr_usb.augment.llm import backends
+from scr_usb.augment.llm.backends import registry as backends
 from scr_usb.augment.llm.backends.base import Backend, Reply, Request
 from scr_usb.augment.llm.cache import ReplyCache, digest
 from scr_usb.augment.llm.facts import names
@@ -14,7 +14,6 @@ from scr_usb.augment.llm.filters import Verdicts
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.config.rewriting import RewriteSettings
-from scr_usb.errors import ScrError, unknown
 from scr_usb.output import progress
 
 WINDOW = 8192
@@ -45,9 +44,8 @@ class Rewriter:
     """A context manager; leaving it frees the model, if one had to be loaded."""
 
     def __init__(self, strategy: str, settings: RewriteSettings) -> None:
-        if strategy not in STRATEGIES:
-            raise ScrError(unknown("strategy", strategy, STRATEGIES))
         self.settings = settings
+        backends.check(settings)
         shipped = STRATEGIES[strategy].prompt
         self.prompt = Prompt.read(settings.prompt or shipped) if shipped else None
         self.model = settings.llm if self.prompt else settings.translator

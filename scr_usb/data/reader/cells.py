@@ -1,48 +1,54 @@
 """What a cell means, and what a run of cells or a column's name says about the column."""
 
+import json
 import re
-import unicodedata
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Sequence
 
 MAX_CELL = 100_000
 
 TEXT_WORDS = {
     *("text", "sentence", "review", "tweet", "comment", "message", "reply", "content", "body"),
     *("feedback", "document", "utterance", "phrase", "post", "response", "ori"),
+    *("description", "verbatim"),
 }
 LABEL_WORDS = {"label", "sentiment", "class", "target"}
 _OTHER_WORDS = {"id", "index", "date", "rating", "star", "score", "category", "polarity"}
 
-# How R, pandas, databases and spreadsheets write a blank. "none" is too often a real class.
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#value!", "#ref!", "#div/0!"}
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:e[-+]?\d+)?")
+# Letters between spaces, or two characters of a script that is written without spaces.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d_][^\s\u0e00-\u0eff\u3040-\u9fff]*")
 
 
 def to_text(value: object) -> str:
-    """A cell of any format as a string without outer spaces."""
+    """A cell of any format as a string without outer spaces, for judging it or training on it."""
+    if isinstance(value, str):
+        return whole_characters(value).replace("\r\n", "\n").replace("\r", "\n").strip()
+    if isinstance(value, list):  # How annotation tools keep a label.
+        return to_text(value[0]) if len(value) == 1 else as_written(value or None)
+    return as_written(value).strip()
+
+
+def as_written(value: object) -> str:
+    """A cell of any format as a file without types holds it."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     if value is None or value != value:  # NaN
         return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e16
+    return f"{value:.0f}" if is_whole else str(value)
 
 
-@lru_cache(maxsize=1024)
-def to_label(cell: str) -> str | None:
-    """One spelling for each class: "Positive " is "positive", and "1.0" is "1"."""
-    label = " ".join(unicodedata.normalize("NFKC", cell).lower().replace("−", "-").split())
-    if is_number(label):
-        return str(int(label)) if label.isdigit() else to_text(float(label.replace(",", ".")))
-    return None if label in _MISSING else label
+def whole_characters(text: str) -> str:
+    """A cut-off tweet can end in half an emoji, which no tokenizer accepts."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def to_labels(cells: Iterable[str]) -> list[str]:
-    return [label for label in map(to_label, cells) if label]
+def is_number(cell: str) -> bool:
+    return len(cell) < 40 and bool(_NUMBER.fullmatch(cell))
 
 
-def is_number(label: str) -> bool:
-    return len(label) < 40 and bool(_NUMBER.fullmatch(label))
+def count_words(cell: str) -> int:
+    return len(_WORD.findall(cell[:200]))
 
 
 def is_short(cell: str) -> bool:
@@ -50,12 +56,12 @@ def is_short(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 4 and not cell.endswith((*".!?。",))
 
 
-def are_classes(labels: list[str]) -> bool:
+def are_classes(labels: Sequence[str]) -> bool:
     """Short values that repeat, as opposed to texts, identifiers and measurements."""
     distinct = set(labels)
     if len(distinct) > 20 and any("." in label and is_number(label) for label in distinct):
         return False
-    most = len(labels) - 1 if len(distinct) <= 5 else len(labels) / 2
+    most = len(labels) - 1 if len(distinct) <= 5 else min(len(labels) / 2, 1000)
     return len(distinct) <= most and 2 * sum(map(is_short, distinct)) > len(distinct)
 
 

@@ -1,106 +1,157 @@
 """Finds the text and label columns, or says which ones the user has to choose between."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from scr_usb.data.reader.cells import (
     LABEL_WORDS,
     TEXT_WORDS,
     are_classes,
+    count_words,
     is_number,
     is_short,
     keyword,
-    to_labels,
 )
-from scr_usb.data.reader.table import SAMPLE_ROWS
-from scr_usb.errors import ScrError
+from scr_usb.data.reader.labels import label_keys
+from scr_usb.data.reader.source import Source
+from scr_usb.data.reader.table import SAMPLE_ROWS, Row
 
-_LETTERS = re.compile(r"[^\W\d_]")
-# Two words, or a run of a script that is written without spaces.
-_PROSE = re.compile(r"[^\W\d_]\S{0,20}\s+\S{0,20}[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 _DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+")
+_WRITTEN_BY_US = re.compile(r"(input_)*(predicted_label|p_.+)|(first|second)_guess")
+_WORDS_OF_A_SENTENCE = 4
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Column:
     name: str
-    cells: list[str]
+    cells: dict[int, str] = field(default_factory=dict)
+    """The filled ones, by their row's number."""
+    row_of_a_list: int | None = None
+    """The first row that has several values, or a structure, in this one cell."""
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return list(islice(self.cells.values(), SAMPLE_ROWS))
+
+    @cached_property
+    def words(self) -> float:
+        """In a mean cell."""
+        return sum(map(count_words, self.sample)) / max(1, len(self.sample))
 
 
-def find_texts(
-    path: Path, columns: list[Column], chosen: str | None, option: str = "--text-column"
-) -> Column:
-    if chosen:
-        column = lookup(path, columns, chosen, option)
-        if not any(column.cells):
-            raise ScrError(f"{path}: column '{column.name}' is empty. Name another with {option}.")
+def gather(source: Source, names: list[str], rows: Iterable[Row]) -> list[Column]:
+    columns, any_row = [Column(name) for name in names], False
+    for row in rows:
+        any_row = True
+        for column, value, cell in zip(columns, row.values, row.cells, strict=True):
+            if cell:
+                column.cells[row.number] = cell
+                if isinstance(value, list) and (
+                    len(value) > 1 or isinstance(value[0], list | dict)
+                ):
+                    column.row_of_a_list = column.row_of_a_list or row.number
+    if not any_row:
+        raise source.error("the file holds no texts. Give a file with one text a row.")
+    return columns
+
+
+def find_texts(source: Source, columns: list[Column]) -> Column:
+    options, flag = source.options, source.options.flag("text-column")
+    if options.text_column:
+        column = lookup(source, columns, options.text_column, flag)
+        if not column.cells:
+            raise source.error(f"column '{column.name}' is empty. Name another with {flag}.")
         return column
-    filled = [c for c in columns if any(c.cells) and keyword(c.name) not in LABEL_WORDS]
-    worded = [column for column in filled if _mostly(_LETTERS, column)]
-    free = [column for column in worded if not are_classes(to_labels(_sample(column)))]
-    named = [column for column in filled if keyword(column.name) in TEXT_WORDS]
-    candidates = (
-        [column for column in named if column in free or column.name.lower() == "text"]
-        or [column for column in free if _mostly(_PROSE, column)]
-        or [column for column in named if column in worded]
-        or free
-        or (worded if len(columns) == 1 else [])
-    )
+    candidates = _called(columns, options.usual_text_column) or _text_candidates(columns)
     if not candidates:
-        raise ScrError(
-            f"{path}: no column looks like text. Columns: {_listed(columns)}. "
-            f"Name one with {option}."
+        raise source.error(
+            f"no column looks like text. Columns: {_listed(columns)}. Name one with {flag}."
         )
-    return _only(path, candidates, "texts", option)
+    return _only(source, candidates, "texts", flag)
 
 
-def find_labels(
-    path: Path, columns: list[Column], text_column: str, chosen: str | None
-) -> Column | None:
-    if chosen:
-        candidates = [lookup(path, columns, chosen, "--label-column")]
-        if candidates[0].name == text_column:
-            raise ScrError(
-                f"{path}: column '{text_column}' cannot hold both the texts and the labels. "
-                "Name two columns with --text-column and --label-column."
+def _text_candidates(columns: list[Column]) -> list[Column]:
+    """One, if it is called `text` or no other column has as good a claim."""
+    filled = [c for c in columns if c.cells and keyword(c.name) not in LABEL_WORDS]
+    filled = [c for c in filled if not _WRITTEN_BY_US.fullmatch(c.name) and not c.row_of_a_list]
+    if exact := [column for column in filled if column.name.lower() in ("text", "ori")]:
+        return exact
+    worded = [column for column in filled if column.words >= 0.5]
+    free = [column for column in worded if not are_classes(label_keys(column.sample))]
+    named = [column for column in worded if keyword(column.name) in TEXT_WORDS]
+    if not free:
+        return named or (worded if len(columns) == 1 else [])
+    wordiest = max(free, key=lambda column: column.words)
+    enough = min(_WORDS_OF_A_SENTENCE, wordiest.words / 2)
+    return [
+        column
+        for column in free
+        if column.words >= enough
+        or column in named
+        # Short answers beside long remarks that few rows have.
+        or (column.words >= 2 and len(wordiest.cells) < 0.75 * len(column.cells))
+    ]
+
+
+def find_labels(source: Source, columns: list[Column], texts: Column) -> Column | None:
+    options, flag = source.options, source.options.flag("label-column")
+    others = [c for c in columns if c is not texts and not _WRITTEN_BY_US.fullmatch(c.name)]
+    if options.label_column:
+        candidates = [lookup(source, columns, options.label_column, flag)]
+        if candidates[0] is texts:
+            raise source.error(
+                f"column '{texts.name}' cannot hold both the texts and the labels. "
+                f"Name two columns with --text-column and {flag}."
             )
-    elif not (candidates := _label_candidates([c for c in columns if c.name != text_column])):
+    else:
+        candidates = _called(others, options.usual_label_column) or _label_candidates(
+            others, len(texts.cells)
+        )
+    if not candidates:
         return None
-    column = _only(path, candidates, "labels", "--label-column")
-    labels = to_labels(column.cells)
+    column = _only(source, candidates, "labels", flag)
+    if column.row_of_a_list:
+        raise source.error(
+            f"row {column.row_of_a_list} has several labels in '{column.name}', and a text can "
+            f"have only one. Keep one, or name another column with {flag}."
+        )
+    labels = label_keys(column.cells.values())
     distinct = set(labels)
     few = len(distinct) <= 20 and (all(map(is_short, distinct)) or len(distinct) <= len(labels) / 2)
     if not (few or are_classes(labels) or len(distinct) <= len(labels) / 10):
-        raise ScrError(
-            f"{path}: column '{column.name}' holds free text or measurements, not classes "
+        raise source.error(
+            f"column '{column.name}' holds free text or measurements, not classes "
             f"({len(distinct):,} different values in {len(labels):,} rows). "
-            f"Columns: {_listed(columns)}. Name the labels with --label-column."
+            f"Columns: {_listed(columns)}. Name the labels with {flag}."
         )
     return column
 
 
-def _label_candidates(columns: list[Column]) -> list[Column]:
-    if named := [column for column in columns if keyword(column.name) in LABEL_WORDS]:
-        return named
+def _label_candidates(columns: list[Column], rows: int) -> list[Column]:
+    # "Class" and "Target" are no such proof: a file of flights or of adverts has them too.
+    if plain := [column for column in columns if keyword(column.name) in ("label", "sentiment")]:
+        return plain
     repeating, few = [], []
     for column in columns:
-        if keyword(column.name) in {"id", "index"} or _mostly(_DATE, column):
+        dates = sum(bool(_DATE.search(cell[:100])) for cell in column.sample)
+        if keyword(column.name) in {"id", "index"} or 2 * dates > len(column.sample):
             continue
-        labels = to_labels(column.cells)
+        labels = label_keys(column.cells.values())
         distinct = set(labels)
-        if len(distinct) > 1 and are_classes(labels):
+        if keyword(column.name) in LABEL_WORDS or (len(distinct) > 1 and are_classes(labels)):
             repeating.append(column)
         elif 0 < len(distinct) <= 5 and all(map(is_short, distinct)):
             # One class, or too few labels to repeat. Row numbers look the same.
             counts = len(labels) == len(distinct) > 2 and all(map(is_number, distinct))
-            if not counts or len(labels) < len(column.cells):
+            if not counts or len(labels) < rows:
                 few.append(column)
     return repeating or few
 
 
-def lookup(path: Path, columns: list[Column], name: str, option: str) -> Column:
+def lookup(source: Source, columns: list[Column], name: str, flag: str) -> Column:
     """By name, then by name in any case, then by number."""
     matches = (
         [column for column in columns if column.name == name]
@@ -108,18 +159,22 @@ def lookup(path: Path, columns: list[Column], name: str, option: str) -> Column:
         or [column for number, column in enumerate(columns, 1) if str(number) == name]
     )
     if not matches:
-        raise ScrError(
-            f"{path}: there is no column '{name}'. Columns: {_listed(columns)}. "
-            f"Name one with {option}."
+        raise source.error(
+            f"there is no column '{name}'. Columns: {_listed(columns)}. Name one with {flag}."
         )
     return matches[0]
 
 
-def _only(path: Path, candidates: list[Column], role: str, option: str) -> Column:
+def _called(columns: list[Column], name: str | None) -> list[Column]:
+    """A number names another column in each file, so it is not remembered."""
+    wanted = name.casefold() if name and not name.isdigit() else None
+    return [column for column in columns if column.cells and column.name.casefold() == wanted]
+
+
+def _only(source: Source, candidates: list[Column], role: str, flag: str) -> Column:
     if len(candidates) > 1:
-        raise ScrError(
-            f"{path}: several columns could hold the {role}: {_listed(candidates)}. "
-            f"Name one with {option}."
+        raise source.error(
+            f"several columns could hold the {role}: {_listed(candidates)}. Name one with {flag}."
         )
     return candidates[0]
 
@@ -127,17 +182,8 @@ def _only(path: Path, candidates: list[Column], role: str, option: str) -> Colum
 def _listed(columns: list[Column]) -> str:
     """A bare number tells the user nothing, so it comes with the column's first value."""
     return ", ".join(
-        f"{column.name} ({next(filter(None, column.cells), '')[:30]!r})"
+        f"{column.name} ({next(iter(column.sample), '')[:30]!r})"
         if column.name.isdigit()
         else column.name
         for column in columns
     )
-
-
-def _sample(column: Column) -> list[str]:
-    return list(islice(filter(None, column.cells), SAMPLE_ROWS))
-
-
-def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
-    sample = _sample(column)
-    return 2 * sum(bool(pattern.search(cell[:100])) for cell in sample) >= len(sample) > 0

@@ -4,109 +4,118 @@ A dialect sniffer splits prose at its commas, so a separator counts here only if
 of texts: a header, a column of classes or rows of one width.
 """
 
-import csv
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import dropwhile, islice
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import islice
 
-from scr_usb.data.reader.cells import MAX_CELL, are_classes, is_column_name, is_number, to_labels
+from scr_usb.data.reader import quoting
+from scr_usb.data.reader.cells import MAX_CELL, are_classes, is_column_name, is_number
 from scr_usb.data.reader.header import MAX_TITLE_ROWS
+from scr_usb.data.reader.labels import label_keys
 from scr_usb.data.reader.lines import Lines
+from scr_usb.data.reader.source import Source
 from scr_usb.data.reader.table import SAMPLE_ROWS, Table, find_table, too_long
-from scr_usb.errors import ScrError
 
 SEPARATORS = "\t;|,"  # the rarest in prose first, which wins a tie
-_NO_SEPARATOR = "\x1f"
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
+_ONE_COLUMN = "\x1f"
+# "A text.@neutral", "neutral:A text" and fastText's "__label__neutral A text".
+_MARK = r"(?P<mark> ?[@#:=~^*|>/]{1,3} ?| -{1,3} )"
+_MARK_THEN_LABEL = re.compile(rf"{_MARK}(?P<label>[-+]?\w[\w -]{{0,30}})$")
+_LABEL_THEN_MARK = re.compile(rf"^(?P<label>[-+]?\w[\w-]{{0,30}}){_MARK}(?!/)")
+_FASTTEXT = re.compile(r"__label__(\S+)\s+(?!__label__)(.*)", re.DOTALL)
 
 
-def delimited_table(path: Path, lines: Lines, chosen: Sequence[str]) -> Table:
+def delimited_table(source: Source, lines: Lines, tabular: bool) -> Table:
+    """`tabular` is for a file whose name says that it is a table."""
     for number, line in enumerate(lines.pieces(10 * MAX_CELL + 1), 1):
         if len(line) > 10 * MAX_CELL:
-            raise too_long(path, number)
-    tabular = path.suffix.lower() in {".csv", ".tsv"}
-    evidence = {each: _evidence(lines, each, tabular, chosen) for each in SEPARATORS}
-    separator = max(evidence, key=evidence.__getitem__)
-    if evidence[separator]:
-        return find_table(path, _rows(path, lines, separator), chosen)
-    if tabular and _failing_line(lines, _NO_SEPARATOR) is None:  # one column, perhaps quoted
-        return find_table(path, _parse(lines, _NO_SEPARATOR), chosen)
-    return find_table(path, ([line] for line in lines), chosen)
-
-
-def _evidence(lines: Lines, separator: str, tabular: bool, chosen: Sequence[str]) -> float:
-    """How strongly the file looks like a table with this separator; 0 if it does not."""
+            raise too_long(source, number)
     sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
-    try:
-        rows = list(islice(_parse(filter(str.strip, lines), separator), SAMPLE_ROWS))
-    except csv.Error:
-        rows = [_split(line, separator) for line in sample]
+    given = source.options.separator
+    if given is None and sample and all(map(_FASTTEXT.match, sample)):
+        return find_table(source, (_fasttext_cells(line) for line in lines))
+    if given is None:
+        separator = _separator(source, lines, sample, tabular)
+    else:
+        separator = _NAMED_SEPARATORS.get(given, given)
+    if not separator:
+        rows = quoting.split_rows(source, lines, _ONE_COLUMN) if tabular else _plain(lines)
+        return find_table(source, rows, may_have_header=tabular)
+    if len(separator) == 1 and separator in SEPARATORS:
+        return find_table(source, quoting.split_rows(source, lines, separator))
+    source.findings["separator"] = repr(separator)
+    return find_table(source, _split_once(lines, sample, separator))
+
+
+def _plain(lines: Lines) -> Iterator[list[str]]:
+    return ([line.rstrip("\r\n")] for line in lines)
+
+
+def _fasttext_cells(line: str) -> list[str]:
+    return list(found.groups()) if (found := _FASTTEXT.match(line.rstrip("\r\n"))) else ["", line]
+
+
+def _split_once(lines: Lines, sample: list[str], separator: str) -> Iterator[list[str]]:
+    """Texts may hold such a separator themselves, so it counts only beside the label."""
+    heads = label_keys(line.partition(separator)[0] for line in sample)
+    tails = label_keys(line.rpartition(separator)[2] for line in sample)
+    split = str.split if len(set(heads)) < len(set(tails)) else str.rsplit
+    cuts = max(1, min((line.count(separator) for line in sample), default=1))
+    return (split(line, separator, cuts) for [line] in _plain(lines))
+
+
+def _separator(source: Source, lines: Lines, sample: list[str], tabular: bool) -> str:
+    """Empty for one text a line."""
+    evidence = {each: _evidence(source, lines, sample, each, tabular) for each in SEPARATORS}
+    if any(evidence.values()):
+        return max(evidence, key=evidence.__getitem__)
+    for pattern in (_MARK_THEN_LABEL, _LABEL_THEN_MARK):
+        found = [match for line in sample if (match := pattern.search(line.strip()))]
+        marks, labels = {m["mark"] for m in found}, label_keys(m["label"] for m in found)
+        one_mark = 2 * len(found) > len(sample) and len(marks) == 1
+        if one_mark and len(set(labels)) > 1 and are_classes(labels):
+            [mark], flag = marks, source.options.flag("separator")
+            # Prose would have a space beside the mark, as tweets have before "@shop" or "#sad".
+            if len(found) == len(sample) and mark == mark.strip():
+                return mark
+            raise source.error(
+                f"does {mark!r} part each text from a label, such as '{labels[0]}'? "
+                f"Pass {flag}={mark!r} if so, and {flag} none if each line is one text."
+            )
+    return ""
+
+
+def _evidence(
+    source: Source, lines: Lines, sample: list[str], separator: str, tabular: bool
+) -> float:
+    """How strongly the file looks like a table with this separator; 0 if it does not."""
+    rows = quoting.sample_rows(lines, separator)
     split = [row for row in rows if len(row) > 1]
     if not split:
         # Labels that only start far down must not pass for the ends of plain lines.
         tails = (line.rpartition("\t")[2] for line in lines if "\t" in line.strip())
-        return separator == "\t" and are_classes(to_labels(islice(tails, SAMPLE_ROWS)))
+        return separator == "\t" and are_classes(label_keys(islice(tails, SAMPLE_ROWS)))
     even = Counter(map(len, split)).most_common(1)[0][1] / len(rows)
     most = len(split) > len(rows) / 2
     # Prose puts a space after its commas; programs do not.
     tight = sum(line.count(separator) > line.count(f"{separator} ") for line in sample)
     by_program = separator == "\t" or tight > len(split) / 2
 
-    first = [cell.strip() for cell in split[0]]
+    first, given = [cell.strip() for cell in split[0]], source.options.column_names
     near_top = rows.index(split[0]) < MAX_TITLE_ROWS
-    names = sum(is_column_name(cell) or cell in chosen for cell in first) if near_top else 0
+    names = near_top * sum(is_column_name(cell) or cell.casefold() in given for cell in first)
     if (names and by_program) or (names > 1 and most):
         return 2 + even
     if most or (by_program and (tabular or separator == "\t")):
         for edge in (0, -1) if by_program else (-1,):
-            labels = to_labels(row[edge] for row in split)
+            labels = label_keys(row[edge] for row in split)
             # A few lines of prose may all end in ", thanks".
             convincing = by_program or tabular or 1 < len(set(labels)) <= len(labels) / 3
             if convincing and are_classes(labels):
                 return 1 + even
     numbered = all(is_number(row[0].strip()) for row in split[1:] or split)
     regular = numbered or (by_program and (tabular or separator != ","))
-    return even if regular and even > 0.6 else 0
-
-
-def _rows(path: Path, lines: Lines, separator: str) -> Iterator[list[str]]:
-    failing = _failing_line(lines, separator)
-    # Many writers never quote, so a text's own quotes would swallow the lines between them.
-    # With tabs, which texts seldom hold, that is likelier than a cell of several lines.
-    if failing or separator == "\t":
-        filled = dropwhile(
-            lambda line: separator not in line and line.count('"') % 2 == 0,  # titles
-            filter(str.strip, lines),
-        )
-        if len({len(_split(line, separator)) for line in filled}) == 1:
-            return (_split(line, separator) for line in lines)
-    if failing:
-        raise ScrError(
-            f"{path}: line {failing} has an unmatched quote or a cell of over {MAX_CELL:,} "
-            'characters. Double the quotes inside a quoted text (""), or shorten the cell.'
-        )
-    return _parse(lines, separator)
-
-
-def _parse(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    """One line as one row. Quotes that do not follow the rules are part of the text."""
-    if '"' in line:
-        with suppress(csv.Error):
-            return next(_parse([line], separator))
-    return line.split(separator)
-
-
-def _failing_line(lines: Lines, separator: str) -> int | None:
-    """Where the first row starts that breaks the rules of quoting."""
-    start = 1
-    try:
-        for row in _parse(lines, separator):
-            start += 1 + sum(cell.count("\n") for cell in row)
-    except csv.Error:
-        return start
-    return None
+    # A tab is rare in prose, so rows that all have one are a table however ragged they are.
+    return even if regular and (even > 0.6 or (separator == "\t" and most)) else 0

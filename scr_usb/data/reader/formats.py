@@ -1,87 +1,63 @@
-"""Tells the formats apart, and opens each as a table."""
+"""Tells the formats apart by their first bytes, and opens each as a table."""
 
 import re
 from collections.abc import Iterator, Sequence
-from io import BytesIO
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from scr_usb.data.reader.cells import TEXT_WORDS, keyword
 from scr_usb.data.reader.delimited import delimited_table
 from scr_usb.data.reader.lines import Lines
 from scr_usb.data.reader.records import json_table
-from scr_usb.data.reader.table import Table, find_table, named_table
+from scr_usb.data.reader.source import Source
+from scr_usb.data.reader.table import Table, named_table
+from scr_usb.data.reader.workbook import workbook_table
 from scr_usb.errors import ScrError, first_line
 
+_XLSX, _XLS, _PARQUET, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b"
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 
-def open_table(path: Path, chosen: Sequence[str]) -> Table:
-    """`chosen` are the column names that the user gave, which help to find the header."""
-    with path.open("rb") as file:
+def open_table(source: Source) -> Table:
+    with source.path.open("rb") as file:
         if not file.seekable():
-            raise ScrError(f"{path} is a pipe, which can be read only once. Save it as a file.")
+            raise ScrError(f"{source.path} is a pipe, which can be read only once. Save it first.")
         start = file.read(4)
-    if start == b"PK\x03\x04":
-        return _workbook(path, chosen)
-    if start == b"PAR1":
-        return _parquet(path)
-    lines = Lines(path)
+    if start in (_XLSX, _XLS):
+        source.refuse_options("a workbook", "encoding", "separator")
+        return workbook_table(source, is_xlsx=start == _XLSX)
+    source.refuse_options("this file, which is no workbook", "sheet")
+    if start == _PARQUET:
+        source.refuse_options("Parquet", "encoding", "separator", "header")
+        return _parquet(source)
+    lines = Lines(source, compressed=start.startswith(_GZIP))
+    suffix = Path(source.path.name.lower().removesuffix(".gz")).suffix
     head = "".join(islice(filter(str.strip, lines.pieces(1000)), 5))
-    if path.suffix.lower() in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(head):
-        return json_table(path, lines, chosen)
-    return delimited_table(path, lines, chosen)
+    if _MARKUP_START.match(head):
+        raise source.error("this is HTML or XML. Open it in a spreadsheet and save it as xlsx.")
+    if suffix in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(head):
+        source.refuse_options("JSON", "separator")
+        return json_table(source, lines)
+    return delimited_table(source, lines, tabular=suffix in {".csv", ".tsv"})
 
 
-def _workbook(path: Path, chosen: Sequence[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        book = CalamineWorkbook.from_filelike(BytesIO(path.read_bytes()))
-        sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
-    except CalamineError as error:
-        raise ScrError(
-            f"{path}: not a readable workbook ({first_line(error)}). "
-            "Unpack it if it is an archive, or save it again as xlsx."
-        ) from error
-    tables = {
-        name: find_table(path, sheet.to_python(skip_empty_area=False), chosen)
-        for name, sheet in sheets.items()
-        if sheet.height
-    }
-    with_texts = [
-        table
-        for table in tables.values()
-        if any(name in chosen or keyword(name) in TEXT_WORDS for name in table.names)
-    ]
-    if len(with_texts) == 1:
-        return with_texts[0]
-    if len(tables) > 1:
-        raise ScrError(
-            f"{path}: several sheets could hold the texts: {', '.join(tables)}. "
-            "Hide the others, or save the right one as its own file."
-        )
-    return next(iter(tables.values()), Table([], iter([])))
-
-
-def _parquet(path: Path) -> Table:
+def _parquet(source: Source) -> Table:
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
-    def names_then_rows() -> Iterator[Sequence[object]]:
+    def schema_then_rows() -> Iterator[Any]:
         try:
-            file = ParquetFile(path)
-            yield file.schema_arrow.names
+            file = ParquetFile(source.path)
+            yield file.schema_arrow
             for batch in file.iter_batches(batch_size=4096):
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
         except (ArrowException, OSError) as error:
-            raise ScrError(
-                f"{path}: not a readable Parquet file ({first_line(error)}). Export it again."
+            raise source.error(
+                f"not a readable Parquet file ({first_line(error)}). Export it again."
             ) from error
 
-    rows = names_then_rows()
-    return named_table(path, next(rows), rows)
+    rows: Iterator[Sequence[object]] = schema_then_rows()
+    schema: Any = next(rows)
+    return replace(named_table(source, schema.names, rows), schema=schema)

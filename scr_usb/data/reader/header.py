@@ -1,28 +1,39 @@
 """Finds the header among a table's first rows."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import takewhile
 
 from scr_usb.data.reader.cells import (
     LABEL_WORDS,
     TEXT_WORDS,
     are_classes,
+    count_words,
     is_column_name,
     is_number,
     is_short,
     keyword,
-    to_label,
-    to_labels,
 )
+from scr_usb.data.reader.labels import label_keys
+from scr_usb.data.reader.source import Source
 
 MAX_TITLE_ROWS = 20
 
 
-def find_header(rows: list[list[str]], chosen: Sequence[str]) -> int | None:
+def find_header(source: Source, rows: list[list[str]], may_have_header: bool) -> int | None:
     """The header's position among non-empty rows. Whatever is above it is a title."""
-    given = {name.casefold() for name in chosen if not name.isdigit()}
+    answer = source.options.header
+    at = None if answer is False else _plain_header(rows, source.options.column_names)
+    if at is None and answer:
+        return 0
+    if at is None and answer is None and may_have_header and _is_unlike_the_rest(rows):
+        flag = source.options.flag("header")
+        raise source.error(
+            f"is '{rows[0][0]}' the column's name, or its first text? Pass {flag} yes or {flag} no."
+        )
+    return at
 
+
+def _plain_header(rows: list[list[str]], given: set[str]) -> int | None:
     def names(at: int) -> int:
         return sum(is_column_name(cell) or cell.casefold() in given for cell in rows[at])
 
@@ -58,9 +69,9 @@ def _columns(row: list[str], below: list[list[str]]) -> list[tuple[str, list[str
     """Each filled cell as a label, with the labels under it. Repeats of the row are left out."""
     others = [other for other in below if other != row]
     return [
-        (label, to_labels(other[at] for other in others if at < len(other)))
+        (label, label_keys(other[at] for other in others if at < len(other)))
         for at, cell in enumerate(row)
-        if (label := to_label(cell))
+        for label in label_keys([cell])
     ]
 
 
@@ -70,14 +81,38 @@ def _is_numbering(row: list[str]) -> bool:
 
 
 def _stands_out(row: list[str], below: list[list[str]]) -> bool:
-    """For names in any language: a word above numbers, or short words that no row repeats."""
-    columns = [under for _, under in _columns(row, below) if under]
-    # A survey's export has its questions for names.
-    if any(is_number(cell) or not (is_short(cell) or cell.endswith("?")) for cell in row):
+    """For names in any language: short words above numbers, classes or sentences."""
+    if not all(map(_could_be_a_name, filter(None, row))):
         return False
+    columns = [(name, under) for name, under in _columns(row, below) if under]
     return any(
-        all(map(is_number, under))
+        (_has_digit(under) and not _has_digit([name]))
         # With few rows a class, the first row may well be the only one of its class.
         or (are_classes(under) and min(Counter(under).values()) > 1)
-        for under in columns
+        or (len(under) >= 5 and _are_longer(under, name))
+        for name, under in columns
     )
+
+
+def _is_unlike_the_rest(rows: list[list[str]]) -> bool:
+    """In a table of one column, where a name looks much like a short text."""
+    (first, *others), under = rows[0], [row[0] for row in rows[1:]]
+    if others or len(under) < 3 or not _could_be_a_name(first):
+        return False
+    only_question = first.endswith("?") and not any(cell.endswith("?") for cell in under)
+    return only_question or _are_longer(under, first)
+
+
+def _could_be_a_name(cell: str) -> bool:
+    # A survey's export has its questions for names.
+    return not is_number(cell) and (is_short(cell) or cell.endswith("?"))
+
+
+def _has_digit(cells: list[str]) -> bool:
+    """As numbers, dates and identifiers all have."""
+    return all(is_short(cell) and any(map(str.isdigit, cell)) for cell in cells)
+
+
+def _are_longer(cells: list[str], name: str) -> bool:
+    words = count_words(name)
+    return words <= 2 and sum(count_words(cell) > words + 1 for cell in cells) >= 0.8 * len(cells)

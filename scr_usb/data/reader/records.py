@@ -2,38 +2,39 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from scr_usb.data.reader.lines import Lines
-from scr_usb.data.reader.table import Table, find_table, named_table
-from scr_usb.errors import ScrError
+from scr_usb.data.reader.source import Source
+from scr_usb.data.reader.table import MAX_COLUMNS, Table, find_table, named_table
 
-MAX_KEYS = 1000  # each key is a column in every row
 _VALUE_START = re.compile(r"\S")
+Keys = tuple[str, ...]
+"""The way to a value through nested objects."""
 
 
-def json_table(path: Path, lines: Lines, chosen: Sequence[str]) -> Table:
+def json_table(source: Source, lines: Lines) -> Table:
     try:
         records = _source(lines)
         if not any(isinstance(record, dict) for record in records()):
-            rows = (record if isinstance(record, list) else [record] for record in records())
-            return find_table(path, (map(_cell, row) for row in rows), chosen)
-        names: dict[str, None] = {}
+            return find_table(source, (r if isinstance(r, list) else [r] for r in records()))
+        columns: dict[Keys, None] = {}
         for record in records():
             if not isinstance(record, dict | None):
                 raise ValueError("objects are mixed with other values")
-            names |= dict.fromkeys(name for name, _ in _fields(record or {}))
-            if len(names) > MAX_KEYS:
-                raise ValueError(f"its objects have over {MAX_KEYS:,} different keys")
+            columns |= dict.fromkeys(_flat(record or {}))
+            if len(columns) > MAX_COLUMNS:
+                raise ValueError(f"its objects have over {MAX_COLUMNS:,} different keys")
     except (ValueError, RecursionError) as error:
-        raise ScrError(
-            f"{path}: the JSON cannot be read ({error}). Give a list of objects, or one a line."
+        raise source.error(
+            f"the JSON cannot be read ({error}). Give a list of objects, or one a line."
         ) from error
-    flat = (dict(_fields(record)) for record in records() if record)
-    return named_table(path, names, (map(record.get, names) for record in flat))
+    rows = (list(map(_flat(record).get, columns)) for record in records() if record)
+    return replace(named_table(source, map(".".join, columns), rows), nesting=list(columns))
 
 
 def _source(lines: Lines) -> Callable[[], Iterable[Any]]:
@@ -67,12 +68,17 @@ def _records(document: Any) -> list[Any]:
     if all(isinstance(value, dict) for value in document.values()):
         if not all(key.isdigit() for value in document.values() for key in value):
             return list(document.values())  # {"name": record}
-        keys = dict.fromkeys(key for value in document.values() for key in value)
-        return [{name: column.get(key) for name, column in document.items()} for key in keys]
+        rows: dict[str, dict[str, Any]] = defaultdict(dict)
+        for name, column in document.items():  # {"text": {"0": ...}, "label": {"0": ...}}
+            for number, value in column.items():
+                rows[number][name] = value
+        return list(rows.values())
     lists = [value for value in document.values() if isinstance(value, list) and value]
     wrapped = [value for value in lists if isinstance(value[0], dict | list)]
     if len(wrapped) > 1:
         raise ValueError("it holds several lists of records")
+    if wrapped and isinstance(wrapped[0][0], list) and isinstance(document.get("columns"), list):
+        return [dict(zip(document["columns"], row, strict=True)) for row in wrapped[0]]
     if wrapped:  # {"data": [record, record]}
         return wrapped[0]
     if len(lists) == len(document):  # {"text": [...], "label": [...]}
@@ -82,14 +88,27 @@ def _records(document: Any) -> list[Any]:
     return [document]
 
 
-def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def _flat(record: dict[str, Any]) -> dict[Keys, object]:
+    is_label_studio = isinstance(record.get("annotations"), list) and "data" in record
+    return dict(_fields(record)) | ({("label",): _choices(record)} if is_label_studio else {})
+
+
+def _fields(record: dict[str, Any], outer: Keys = ()) -> Iterator[tuple[Keys, object]]:
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{key}.")
+        if isinstance(value, dict) and value:
+            yield from _fields(value, (*outer, str(key)))
         else:
-            yield prefix + key, _cell(value)
+            yield (*outer, str(key)), value
 
 
-def _cell(value: object) -> object:
-    # A cut-off tweet can end in half an emoji ("\ud83d"), which no tokenizer accepts.
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+def _choices(task: dict[str, Any]) -> list[str]:
+    """The classes that were chosen for a task of Label Studio's JSON export."""
+    chosen: list[str] = []
+    for annotation in task["annotations"]:
+        match annotation:
+            case {"result": list(results)} if not annotation.get("was_cancelled"):
+                for result in results:
+                    match result:
+                        case {"value": {"choices": list(choices)}}:
+                            chosen += map(str, choices)
+    return list(dict.fromkeys(chosen))

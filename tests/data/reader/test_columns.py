@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from scr_usb.data.reader import read_examples, read_texts
+from scr_usb.data.reader import ReadOptions, read_examples, read_texts
 from scr_usb.errors import ScrError
 
 
@@ -65,14 +65,14 @@ def test_two_text_columns_need_a_choice(write, choice):
     path = write("message,reply\nHow are you,Very well\nAny news,Not yet\n")
     with pytest.raises(ScrError, match=r"message, reply.*--text-column"):
         read_texts(path)
-    assert read_texts(path, choice) == ["Very well", "Not yet"]
+    assert read_texts(path, ReadOptions(choice)) == ["Very well", "Not yet"]
 
 
 def test_two_label_columns_need_a_choice_but_not_for_texts(write):
     path = write("text,mood,shop\nIt is ok,up,A\nIt broke,down,A\nIt is good,up,B\n")
     with pytest.raises(ScrError, match=r"mood, shop.*--label-column"):
         read_examples(path)
-    assert read_examples(path, label_column="mood").labels == ["up", "down", "up"]
+    assert read_examples(path, ReadOptions(label_column="mood")).labels == ["up", "down", "up"]
     assert len(read_texts(path)) == 3
 
 
@@ -89,7 +89,7 @@ def test_free_text_is_no_label(write):
 )
 def test_wrong_options(write, options, message):
     with pytest.raises(ScrError, match=message):
-        read_examples(write("text,label\nIt is ok,1\n"), **options)
+        read_examples(write("text,label\nIt is ok,1\n"), ReadOptions(**options))
 
 
 BAD = {
@@ -102,11 +102,12 @@ BAD = {
     "unlabelled.csv": ("text,label\nIt is ok,1\nBad,0\nGood, really,\n", "row 4 has 3 cells"),
     "bare.csv": ("It is ok,1\nGood, really,1\nIt broke,0\n", "row 2 has 3 cells"),
     "late.txt": ("It came\n" * 1000 + "Good\t1\nBad\t0\nFine\t1\n", "row 1001 has 2 cells"),
-    "quote.csv": ('text,label\n"a\nb",1\n"Good, really,1\nBad,0\n', "line 4 has an unmatched"),
+    "quote.csv": ('text,label\n"a\nb",1\n"Good, really,1\nBad,0\n', "row 3 has 3 cells"),
+    "open.csv": ('text,label\n"a\nb",1\n"Good\nreally,1\nBad,0\n', "line 4 has an unmatched"),
     "broken.jsonl": ('{"text": "a"}\n{"text": }\n', "line 2"),
     "splits.json": ('{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "several lists"),
     "random.csv": (random.Random(0).randbytes(5000), "binary"),
-    "packed.csv": (gzip.compress(b"text,label\n", mtime=0), "binary"),
+    "packed.csv": (gzip.compress(b"text,label\n", mtime=0)[:-9], "cannot be read"),
     "cut.xlsx": (b"PK\x03\x04cut", "not a readable workbook"),
     "cut.parquet": (b"PAR1cut", "not a readable Parquet"),
     "long.csv": (f"text,label\n{'word ' * 300_000},1\n", "row 2 has a cell of over 100,000"),

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scr_usb.data.reader import read_examples, read_texts
+from scr_usb.data.reader import ReadOptions, read_examples, read_texts
 from scr_usb.errors import ScrError
 
 ROWS = [
@@ -28,7 +28,7 @@ HEADER = ("text", "label")
 
 
 def pairs(path, **options):
-    examples = read_examples(path, **options)
+    examples = read_examples(path, ReadOptions(**options))
     return list(zip(examples.texts, examples.labels, strict=True))
 
 
@@ -186,10 +186,8 @@ def test_written_tables_read_back(tmp_path_factory, rows, separator, top, step, 
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
-def test_an_accent_far_down_and_a_total_at_the_end(tmp_path, monkeypatch, encoding):
-    texts = [*["plain words"] * 30, "Total", "très bon café, déjà vu à l’été"]
+def test_an_accent_far_down_and_a_total_at_the_end(tmp_path, encoding):
+    texts = [*["plain words"] * 30_000, "Total", "très bon café, déjà vu à l’été"]
     rows = "".join(f"{text};a\n" for text in texts)
     (tmp_path / "in.csv").write_text(f"text;label\n{rows}Total;32\n", encoding=encoding)
-    for block in range(200, 260, 2):
-        monkeypatch.setattr("scr_usb.data.reader.lines._BLOCK", block)
-        assert read_examples(tmp_path / "in.csv").texts == texts
+    assert read_examples(tmp_path / "in.csv").texts == texts

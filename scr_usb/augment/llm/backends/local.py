@@ -11,7 +11,8 @@ from scr_usb.augment.llm.backends.base import Batch, Job, Reply, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.compute import decoder, hardware, int8, memory
+from scr_usb.compute import decoder, int8, memory
+from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.nets import hub
 
@@ -27,21 +28,20 @@ class LocalBackend:
         memory.reuse_freed_memory()
         self.settings = settings
         self.chat = ChatTokens(settings.llm, prompt)
-        device = hardware.default_device()
-        dtype = hardware.fast_dtype(device)
-        model = hub.load_weights(AutoModelForCausalLM, settings.llm, dtype=dtype)
-        self.model = model.to(device).requires_grad_(False)
+        device = Device.choose()
+        model = hub.load_weights(AutoModelForCausalLM, settings.llm, dtype=device.dtype)
+        self.model = model.to(device.place).requires_grad_(False)
         declared = torch.tensor(model.generation_config.eos_token_id or []).flatten().tolist()
         self.stop_tokens = [self.chat.tokenizer.eos_token_id, *declared]
         self.decoder = None
-        if device.type == "cpu" and decoder.supports(model.config):
+        if device.is_cpu and decoder.supports(model.config):
             pairs = zip(*self.chat.encode(["a", "1"]), strict=False)
             common = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
             # Less two tokens, with which a text's first characters can merge.
             prefix = common[: max(1, len(common) - 2)]
             self.decoder = decoder.Decoder(model, prefix, self.stop_tokens)
             if settings.llm_int8:
-                int8.quantise_if_faster(model)
+                int8.quantise_if_faster(model, device)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         context = getattr(self.model.config.get_text_config(), "max_position_embeddings", math.inf)

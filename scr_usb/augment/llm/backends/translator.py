@@ -10,8 +10,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from scr_usb.augment.llm.backends.base import Batch, Reply, Request
 from scr_usb.augment.llm.backends.nucleus import Nucleus
-from scr_usb.compute import hardware, int8, memory
+from scr_usb.compute import int8, memory
 from scr_usb.compute.decoder import Choose
+from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 from scr_usb.nets import hub
@@ -55,16 +56,16 @@ def decode(model: Any, ids: Tensor, mask: Tensor, limit: int, choose: Choose) ->
 
 
 def load(name: str, in_int8: bool) -> Any:
-    device = hardware.default_device()
+    device = Device.choose()
     model = hub.load_weights(
         AutoModelForSeq2SeqLM,
         name,
-        dtype=hardware.fast_dtype(device),
+        dtype=device.dtype,
         # On a CPU, the fused kernel is slow for one new token a row.
-        attn_implementation="eager" if device.type == "cpu" else None,
-    ).to(device)
+        attn_implementation="eager" if device.is_cpu else None,
+    ).to(device.place)
     if in_int8:
-        int8.quantise_if_faster(model)
+        int8.quantise_if_faster(model, device)
     return model
 
 

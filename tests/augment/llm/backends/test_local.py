@@ -7,7 +7,8 @@ from scr_usb.augment.llm.backends.base import NO_REPLY, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
 from scr_usb.augment.llm.backends.nucleus import Nucleus
 from scr_usb.augment.llm.prompt import Prompt
-from scr_usb.compute import decoder, hardware, int8
+from scr_usb.compute import decoder, int8
+from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 from tests import tiny
@@ -17,10 +18,7 @@ TEXTS = [*tiny.TEXTS[:9], " ".join(tiny.TEXTS[9:14]), "a", " starts with a space
 REQUESTS = [Request(text, 1 + i % 3, 100 * i, 6 + 2 * i) for i, text in enumerate(TEXTS)]
 
 
-@pytest.fixture(autouse=True)
-def _exact_cpu(monkeypatch):
-    monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cpu"))
-    monkeypatch.setattr(hardware, "fast_dtype", lambda device: torch.float32)
+pytestmark = pytest.mark.usefixtures("exact_cpu")
 
 
 def start(model, prompt=PROMPT):
@@ -110,14 +108,14 @@ def test_nucleus_draws_in_proportion_and_cuts_the_tail():
     assert shares[3] == 0
 
 
-@pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU has no int8 instructions")
+@pytest.mark.skipif(not Device.choose().has_int8, reason="this CPU has no int8 instructions")
 def test_int8_predicts_what_the_plain_model_predicts():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     tokens = torch.tensor(ChatTokens(name, PROMPT).encode([" ".join(tiny.TEXTS[:6])]))
     with torch.inference_mode():
         plain = model(tokens).logits[0].log_softmax(-1)
-        int8.quantise_if_faster(model)
+        int8.quantise_if_faster(model, Device.choose())
         fast = model(tokens).logits[0].log_softmax(-1)
     divergence = (plain.exp() * (plain - fast)).sum(-1).mean()
     assert 0 < divergence < 0.05

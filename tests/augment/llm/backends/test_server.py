@@ -92,6 +92,7 @@ TRANSIENT = {
 def test_tries_again_after(fault):
     with MockServer(fault, fault) as server:
         assert ask(server) == GOOD[:2]
+    assert len(server.calls) == 3
 
 
 @pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
@@ -116,6 +117,7 @@ def test_obeys_retry_after_up_to_a_limit(monkeypatch):
 def test_a_hang_is_tried_again():
     with MockServer(HANG) as server:
         assert ask(server, llm_timeout=0.5) == GOOD[:2]
+    assert len(server.calls) >= 2
 
 
 def test_a_lasting_hang_names_the_timeout():

@@ -6,7 +6,7 @@ from scr_usb.augment.llm import facts
 from scr_usb.augment.llm.backends import translator as backend
 from scr_usb.augment.llm.backends.base import Request
 from scr_usb.augment.llm.engine import Rewriter
-from scr_usb.compute import hardware
+from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 
 T5 = "google/flan-t5-small"
@@ -24,9 +24,7 @@ def test_a_round_trip_comes_back_in_english(translator):
 
 
 @pytest.fixture
-def batch(monkeypatch):
-    monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cpu"))
-    monkeypatch.setattr(hardware, "fast_dtype", lambda device: torch.float32)
+def batch(exact_cpu):
     texts = [f"translate English to German: {text}" for text in ["Yes.", *TEXTS, " ".join(TEXTS)]]
     return AutoTokenizer.from_pretrained(T5)(texts, padding=True, return_tensors="pt")
 
@@ -39,7 +37,7 @@ def test_dropping_finished_rows_changes_no_token(batch):
     assert len((plain > 0).sum(dim=1).unique()) > 2
 
 
-@pytest.mark.skipif(not hardware.cpu_has_int8(), reason="this CPU lacks VNNI")
+@pytest.mark.skipif(not Device.choose().has_int8, reason="this CPU lacks VNNI")
 @torch.no_grad()
 def test_int8_stays_near_the_plain_model(batch):
     plain, fast = (backend.load(T5, in_int8) for in_int8 in (False, True))

@@ -172,6 +172,6 @@ def test_rewrites_on_a_gpu_and_gives_its_memory_back():
     texts = ["The kettle boils fast and never leaks.", "The waiter was rude.", "Sales fell."]
     with Rewriter("ce", SETTINGS) as rewriter:
         results = list(rewriter.rewrite(texts))
-    assert all(result.seen >= SETTINGS.num_rewrites for result in results)
+    assert all(len(result.replies) >= SETTINGS.num_rewrites for result in results)
     assert any(result.kept for result in results)
     assert torch.cuda.mem_get_info()[0] > free - total / 10

@@ -1,0 +1,176 @@
+"""Writes a table as CSV, TSV, JSON Lines, Parquet or xlsx, with its cells as they were."""
+
+import csv
+import datetime
+import json
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from scr_usb.data.reader.cells import as_written, whole_characters
+from scr_usb.errors import ScrError
+from scr_usb.output.spreadsheet import FormattedNumber, with_guard
+
+Rows = Iterable[Sequence[object]]
+_ROWS_A_GROUP = 4096
+_XLSX_ROWS, _XLSX_CHARACTERS, _XLSX_DIGITS = 1_048_576, 32_767, 15
+_XLSX_TIMES = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    names: list[str]
+    """All different."""
+    header: list[str]
+    """As people are to see them, which may be blank or repeated."""
+    nesting: list[tuple[str, ...]]
+    """The keys that lead to each column in a JSON object."""
+    arrow_types: Callable[[], list[Any]]
+    """Only Parquet needs them, and they may take a pass over the rows."""
+
+
+Writer = Callable[[Path, Columns, Rows], None]
+
+
+def writer_for(path: Path) -> Writer:
+    if path.suffix.lower() not in _WRITERS:
+        raise ScrError(f"{path}: name a file that ends in one of {', '.join(_WRITERS)}.")
+    return _WRITERS[path.suffix.lower()]
+
+
+def _separated(separator: str, path: Path, columns: Columns, rows: Rows) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(map(with_guard, columns.header))
+        writer.writerows([with_guard(as_written(value)) for value in row] for row in rows)
+
+
+def _json_lines(path: Path, columns: Columns, rows: Rows) -> None:
+    # Half an emoji comes out as the escape that it came in as.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        for row in rows:
+            record: dict[str, Any] = {}
+            for (*outer, key), value in zip(columns.nesting, row, strict=True):
+                is_nan = isinstance(value, float) and math.isnan(value)  # JSON has none.
+                _put(record, outer, key, None if is_nan else value)
+            file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
+
+
+def _put(record: dict[str, Any], outer: list[str], key: str, value: object) -> None:
+    """A key may hold an object in some rows and a plain value in others. The filled one wins."""
+    for name in outer:
+        if not isinstance(record.get(name), dict):
+            if value is None and record.get(name) is not None:
+                return
+            record[name] = {}
+        record = record[name]
+    if value is not None or key not in record:
+        record[key] = value
+
+
+def arrow_types(rows: Rows, width: int) -> list[Any]:
+    """The type that holds all of each column's values. A column of several kinds is text."""
+    import pyarrow as pa
+
+    types, rows = [pa.null()] * width, iter(rows)
+    while group := list(islice(rows, _ROWS_A_GROUP)):
+        for at, values in enumerate(zip(*group, strict=True)):
+            kinds = {float if isinstance(v, float) else type(v) for v in values if v is not None}
+            try:
+                found = pa.array(values).type
+                schemas = [pa.schema([("", kind)]) for kind in (types[at], found)]
+                types[at] = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+                is_mixed = (len(kinds) > 1 and kinds != {int, float}) or "struct<>" in str(found)
+            except (pa.ArrowException, OverflowError, UnicodeError):
+                is_mixed = True
+            types[at] = pa.string() if is_mixed else types[at]
+    return types
+
+
+def _parquet(path: Path, columns: Columns, rows: Rows) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    def array(values: Sequence[object], kind: Any) -> Any:
+        if kind == pa.string():
+            values = [None if v is None else whole_characters(as_written(v)) for v in values]
+        return pa.array(values, kind)
+
+    schema, rows = pa.schema(zip(columns.names, columns.arrow_types(), strict=True)), iter(rows)
+    with ParquetWriter(path, schema) as writer:
+        while group := list(islice(rows, _ROWS_A_GROUP)):
+            arrays = list(map(array, zip(*group, strict=True), schema.types))
+            writer.write_batch(pa.record_batch(arrays, schema=schema))
+
+
+def _xlsx(path: Path, columns: Columns, rows: Rows) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
+    sheet, style = book.add_worksheet(), cache(lambda form: book.add_format({"num_format": form}))
+
+    def write(row: int, column: int, value: Any) -> None:
+        if isinstance(value, bool):
+            sheet.write_boolean(row, column, value)
+        elif _is_xlsx_number(value):
+            form = value.number_format if isinstance(value, FormattedNumber) else None
+            sheet.write_number(row, column, value, form and style(form))
+        elif _is_xlsx_time(value):
+            form = next(form for kind, form in _XLSX_TIMES.items() if isinstance(value, kind))
+            sheet.write_datetime(row, column, value, style(form))
+        elif text := whole_characters(as_written(value)):
+            if len(text) > _XLSX_CHARACTERS:
+                raise _too_large(f"a cell of row {row} has over {_XLSX_CHARACTERS:,} characters")
+            # xlsxwriter takes a string in <r> tags for its own rich text, and does not escape it.
+            if text.startswith("<r>") and text.endswith("</r>"):
+                sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+            else:
+                sheet.write_string(row, column, text)
+
+    for column, name in enumerate(columns.header):
+        write(0, column, name)
+    for number, row in enumerate(rows, 1):
+        if number >= _XLSX_ROWS:
+            raise _too_large(f"there are over {_XLSX_ROWS - 1:,} rows")
+        for column, value in enumerate(row):
+            write(number, column, value)
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _is_xlsx_number(value: object) -> bool:
+    """Excel would round a longer whole number, such as a tweet's identifier."""
+    if isinstance(value, int):
+        return abs(value) < 10**_XLSX_DIGITS
+    return isinstance(value, float) and math.isfinite(value)
+
+
+def _is_xlsx_time(value: object) -> bool:
+    """Excel has no time zones, and no years before 1900."""
+    in_range = getattr(value, "tzinfo", None) is None and getattr(value, "year", 1901) > 1900
+    return isinstance(value, tuple(_XLSX_TIMES)) and in_range
+
+
+def _too_large(cause: str) -> ScrError:
+    return ScrError(f"xlsx cannot hold this table: {cause}. Write .csv or .parquet instead.")
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": partial(_separated, ","),
+    ".tsv": partial(_separated, "\t"),
+    ".xlsx": _xlsx,
+    ".parquet": _parquet,
+    ".jsonl": _json_lines,
+}

@@ -1,0 +1,1 @@
+"""One file a method, with its loss, keys, defaults, views and cost."""

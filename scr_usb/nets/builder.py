@@ -1,0 +1,53 @@
+"""The net that a config asks for, before any training."""
+
+from collections.abc import Sequence
+
+from transformers import AutoConfig
+from transformers.models.auto import modeling_auto
+
+from scr_usb.config import CharLstmSettings, Config
+from scr_usb.errors import ScrError
+from scr_usb.nets import char_lstm, hub
+from scr_usb.nets.classifier import TextClassifier
+from scr_usb.storage.run_folder import model_folder
+
+
+def starting_point(config: Config) -> str | None:
+    """A model's name or folder, or None for a `char_lstm` from scratch."""
+    if config.pretrain_path:
+        return str(model_folder(config.pretrain_path))
+    return None if config.net == char_lstm.NAME else config.net
+
+
+def check(config: Config) -> None:
+    """From the model's small config alone, before any weight is downloaded."""
+    if (start := starting_point(config)) is None:
+        return
+    shape = hub.load(AutoConfig, start)
+    kind = shape.model_type
+    reads_one_way = (
+        kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        and kind not in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    )
+    if shape.is_encoder_decoder or reads_one_way:
+        raise ScrError(
+            f"'{start}' is a {kind} model, and net must be an encoder of BERT's kind. "
+            "Name one such as FacebookAI/roberta-base."
+        )
+    if kind == char_lstm.NAME:
+        sizes = CharLstmSettings(
+            vocabulary_size=shape.vocab_size,
+            embedding_size=shape.embedding_size,
+            hidden_size=shape.hidden_size,
+        )
+        for (key, given), (_, default) in zip(config.lstm, CharLstmSettings(), strict=True):
+            if given not in (default, own := getattr(sizes, key)):
+                raise ScrError(f"{key} cannot be {given}: {start} has {own}. Leave it out.")
+
+
+def untrained(config: Config, classes: Sequence[str], texts: Sequence[str]) -> TextClassifier:
+    """`texts` give a new `char_lstm` its vocabulary."""
+    if start := starting_point(config):
+        return TextClassifier.for_training(start, classes, config.max_length, config.fast_path)
+    sizes = (config.lstm.vocabulary_size, config.lstm.embedding_size, config.lstm.hidden_size)
+    return TextClassifier.from_scratch(sizes, texts, classes, config.max_length)

@@ -1,0 +1,1 @@
+"""Frozen models that help to label texts, and how their votes combine."""

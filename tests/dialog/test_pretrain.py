@@ -1,0 +1,209 @@
+import json
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+import scr_usb
+from scr_usb import config
+from scr_usb.cli import main
+from scr_usb.dialog import emoticons
+from scr_usb.dialog.examples import OBJECTIVES, Example, Pair, read_pairs
+from scr_usb.dialog.models import EncoderDecoder
+from scr_usb.dialog.pretraining import pretrain
+from scr_usb.dialog.settings import PretrainSettings
+from scr_usb.dialog.store import Store
+from scr_usb.dialog.trainer import Trainer
+from scr_usb.errors import ScrError
+from scr_usb.inference.predictor import Predictor
+from scr_usb.methods import registry
+from scr_usb.nets import char_lstm
+from scr_usb.nets.classifier import TextClassifier
+from scr_usb.nets.tokens import Tokenizer
+from tests.tiny import TEXTS, save_easy_corpus
+
+SIZES = {"vocabulary_size": 90, "embedding_size": 8, "hidden_size": 32}
+
+
+@pytest.fixture
+def settings(tmp_path):
+    messages = [TEXTS[n // 3] for n in range(300)] + ["今日は良い天気ですね"] * 9
+    replies = [f"{TEXTS[-n]} {':)' if n % 2 else '😭'}" for n in range(300)] + ["そうですね"] * 9
+    pd.DataFrame({"Message": messages, "Reply": replies}).to_csv(
+        tmp_path / "pairs.csv", index=False
+    )
+    schedule = {"epochs": 2, "batch_size": 16, "evaluations_an_epoch": 3, "max_length": 40}
+    return SIZES | schedule | {"pairs": tmp_path / "pairs.csv", "save_dir": tmp_path}
+
+
+def model(text="abc 日本語", sizes=(20, 4, 8)):
+    torch.manual_seed(0)
+    tokenize = Tokenizer(char_lstm.tokenizer_for(Counter(text), sizes[0], 9))
+    return EncoderDecoder(char_lstm.CharLstmConfig(*sizes), tokenize)
+
+
+def test_the_papers_sizes_give_the_documented_count():
+    assert sum(w.numel() for w in model(sizes=(4000, 256, 1024)).parameters()) == 10_375_072
+
+
+def test_one_pass_is_an_encoder_and_a_decoder_with_the_same_weights():
+    net = model()
+    embed, lstm = net.encoder.embeddings, net.encoder.lstm
+    source, target = (torch.tensor(net.tokenize.encode(t)).long() for t in ("ab c", "日本"))
+    wanted = torch.tensor([*target[1:], char_lstm.END])
+    for given_source, state in (("ab c", lstm(embed(source))[1]), (None, None)):
+        logits = net.output(lstm(embed(target), state)[0])
+        loss, count = net([Example(given_source, "日本")])
+        assert count == 3
+        torch.testing.assert_close(loss, torch.nn.functional.cross_entropy(logits, wanted) * 3)
+
+
+def test_padding_changes_nothing_and_a_cut_text_has_no_end():
+    net, examples = model(), [Example("a", "b"), Example("abc abc", "abc abc abc")]
+    together, count = net(examples)
+    torch.testing.assert_close(together, sum(net([example])[0] for example in examples))
+    assert count == 2 + 8
+    classifier = TextClassifier.from_scratch((20, 4, 8), ["abc"], ["x", "y"], 30)
+    texts = ["", "a", "abcabc"]
+    alone = torch.cat([classifier(classifier.tokenize([text]))["logits"] for text in texts])
+    torch.testing.assert_close(classifier(classifier.tokenize(texts))["logits"], alone)
+
+
+def test_a_saved_tokenizer_reads_any_character_as_one_token(tmp_path):
+    net = TextClassifier.from_scratch((20, 4, 8), ["日本語 a\n"], ["x", "y"], 30)
+    net.export(tmp_path, dict(net.named_parameters()))
+    tokenize = TextClassifier.load(tmp_path).tokenize
+    known = tokenize.encode("日本語 a\n")
+    assert len(set(known)) == 7
+    assert tokenize.pretrained.decode(known[1:]) == "日本語 a\n"
+    assert list(tokenize.encode("ж😀</s>")) == [char_lstm.START] + [char_lstm.UNKNOWN] * 6
+
+
+@given(
+    st.lists(
+        st.sampled_from([":)", ":(", ":", ")", "(", "😂", "❤️", "👍🏽", "ok", " ", "<3", "D"]),
+        max_size=9,
+    )
+)
+def test_the_emoticon_never_reaches_the_input(parts):
+    for source, _ in OBJECTIVES["emoticon"](Pair("".join(parts), "".join(parts[::-1]), "😭")):
+        assert not emoticons.find(source)
+        assert not set(source) & set("😂❤👍😭\ufe0f\U0001f3fd")
+
+
+@pytest.mark.parametrize(
+    ("text", "mood"),
+    [
+        ("great:)", "positive"),
+        ("oh no :-(", "negative"),
+        ("a :) b :(", None),
+        ("http://x.y (see this): 3:30", None),
+    ],
+)
+def test_moods(text, mood):
+    assert emoticons.mood(text) == mood
+
+
+def test_validation_shares_no_message_and_each_epoch_covers_the_rest(settings):
+    parsed = PretrainSettings(**settings | {"max_length": 160})
+    with TemporaryFile() as file:
+        store = Store(read_pairs(parsed), parsed, file)
+        train, held = (
+            {e.source for e in store.read(rows)} for rows in (store.train, store.validation)
+        )
+    assert held
+    assert not train & held
+    assert len(store.train) + len(store.validation) == 309
+    assert sorted(row for batch in store.batches(store.train, 1) for row in batch) == sorted(
+        store.train
+    )
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_each_objective_learns_and_resumes_exactly(settings, objective, monkeypatch, tmp_path):
+    settings |= {"objective": objective}
+    whole = pretrain(settings | {"save_name": "whole"})
+    assert bool(whole["samples"]) == (objective != "emoticon")
+    curve = pd.read_json(tmp_path / "whole" / "curve.jsonl", lines=True)
+    assert whole["validation"]["loss"] == pytest.approx(curve["eval/loss"].min())
+    assert curve["train/loss"].iloc[-1] < curve["train/loss"].iloc[0]
+    steps, step = iter(range(99)), Trainer.step
+
+    def stop_once(self, rows):
+        if next(steps) == 21:
+            raise KeyboardInterrupt
+        return step(self, rows)
+
+    monkeypatch.setattr(Trainer, "step", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(settings)
+    pretrain(settings)
+    assert next(steps) < whole["steps"] + 7
+    weights = [
+        load_file(tmp_path / n / "model" / "model.safetensors") for n in ("whole", objective)
+    ]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_the_encoder_transfers_and_scr_trains_on_it(settings, quick, tmp_path, capsys):
+    assert main(["pretrain", *(f"--{key}={value}" for key, value in settings.items())]) == 0
+    assert "\n  > " in capsys.readouterr().out
+    pretrained = load_file(tmp_path / "dialog" / "model" / "model.safetensors")
+    tuning = quick | {"net": "char_lstm", "pretrain_path": tmp_path / "dialog", "optim": "Adadelta"}
+    moved = []
+    for rate in (1e-12, 1):
+        scr_usb.train(**tuning | {"lr": rate, "p_cutoff": 0.4}, schedule="constant", overwrite=True)
+        tuned = load_file(quick["save_dir"] / "run" / "model" / "model.safetensors")
+        moved.append([(tuned[f"encoder.{name}"] - w).abs().max() for name, w in pretrained.items()])
+    assert max(moved[0]) < 1e-9 < 1e-4 < min(moved[1])
+    assert Predictor(quick["save_dir"] / "run").probabilities(["良い", ""]).shape == (2, 3)
+
+
+@pytest.mark.parametrize("algorithm", ["logreg", "linsvm", "supervised"])
+def test_the_comparators_without_pretraining_on_a_corpus_of_tables(quick, tmp_path, algorithm):
+    corpus = save_easy_corpus(tmp_path) | {"num_labels": 500, "balanced": False}
+    result = scr_usb.train(**quick | corpus | SIZES | {"net": "char_lstm"}, algorithm=algorithm)
+    assert result["labels"] == {"train": 500, "validation": 30, "test": 120}
+    assert result["unlabelled"] == 70
+    assert result == json.loads((quick["save_dir"] / "run" / "result.json").read_text())
+    if algorithm != "supervised":
+        assert result["test"]["accuracy"] > 0.45
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("a,b\nhello there,fine\n", "--message_column"), ("message,reply\nhi,ho\n", "fewer than two")],
+)
+def test_bad_pairs_name_the_cause(settings, content, message):
+    settings["pairs"].write_text(content)
+    with pytest.raises(ScrError, match=message):
+        pretrain(settings)
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted((Path(__file__).parents[2] / "configs" / "dialog").iterdir()),
+    ids=lambda path: path.stem,
+)
+def test_the_shipped_configs_load(path):
+    given_settings = config.read_file(path)
+    if path.name.startswith("pretrain"):
+        assert config.validate(PretrainSettings, given_settings).pairs == [Path("dialog")]
+    else:
+        assert registry.resolve(given_settings).optim == "Adadelta"
+
+
+def test_reading_in_parts_is_one_pass_of_the_lstm():
+    torch.manual_seed(0)
+    encoder = char_lstm.CharLstm(char_lstm.CharLstmConfig(20, 8, 16))
+    ids = torch.randint(20, (3, 75))
+    ours, plain = encoder(ids), encoder.lstm(encoder.embeddings(ids))[0]
+    torch.testing.assert_close(ours, plain)
+    slopes = [torch.autograd.grad(s[:, -1].sum(), [*encoder.parameters()]) for s in (ours, plain)]
+    torch.testing.assert_close(*slopes)

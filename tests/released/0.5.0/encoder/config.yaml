@@ -1,0 +1,21 @@
+batch_size: 64
+data_dir: data
+embedding_size: 4
+epochs: 1
+evaluations_an_epoch: 10
+hidden_size: 8
+lr: 1.0
+max_examples: null
+max_length: 160
+max_steps: null
+message_column: message
+num_validation: 10000
+objective: dialog
+pairs:
+- pairs.csv
+precision: auto
+reply_column: reply
+save_dir: .
+save_name: encoder
+seed: 0
+vocabulary_size: 24
