@@ -45,13 +45,14 @@ def add_reading(
     for name, (metavar, explanation) in _OF_A_FILE.items():
         if labels or name not in _OF_LABELS:
             flag = ReadOptions(prefix=prefix).flag(name.replace("_", "-"))
-            parser.add_argument(
+            action = parser.add_argument(
                 *dict.fromkeys([flag, flag.replace("unlabeled", "unlabelled")]),
                 dest=prefix + name,
                 metavar=metavar,
                 type={"header": yes_or_no, "classes": _listed}.get(name, str),
                 help=SUPPRESS if name in hidden else explanation,
             )
+            vars(action)["explanation"] = explanation  # For the reference, which hides none.
 
 
 def read_options(given: Namespace, prefix: str = "--") -> ReadOptions:

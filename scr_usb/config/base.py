@@ -40,7 +40,7 @@ class Keys(BaseModel):
 def _one_or_several(value: Any) -> list[str]:
     if isinstance(value, list | tuple):
         return list(map(str, value))
-    is_one = value is not None and Path(str(value)).exists()
+    is_one = value and Path(str(value)).exists()
     return [str(value)] if is_one else [p.strip() for p in str(value or "").split(",") if p.strip()]
 
 

@@ -25,10 +25,8 @@ def labels(given: Any) -> list[Label | None]:
     """None for each kind of missing value."""
     values = _column(given, "labels", "table['label'], or y.argmax(axis=1) for one-hot labels")
     for place, label in enumerate(values):
-        if not (isinstance(label, Label) or pd.isna(label) is True) or label in (
-            -math.inf,
-            math.inf,
-        ):
+        is_class = isinstance(label, Label) and label not in (-math.inf, math.inf)
+        if not (is_class or pd.isna(label) is True):
             raise ScrError(
                 f"Label {place} is {label!r:.60}. Give each text one class: a string or a number."
             )

@@ -1,5 +1,6 @@
 """Which texts are one text, and which labels each was given."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -13,8 +14,8 @@ def text_key(text: str) -> str:
 
 
 def users_text_key(text: str) -> str:
-    """A user's text may also have been through one of our CSV files."""
-    return text_key(without_guard(text))
+    """A user's text may also have been through one of our CSV files, or a Mac's clipboard."""
+    return text_key(unicodedata.normalize("NFC", without_guard(text)))
 
 
 @dataclass

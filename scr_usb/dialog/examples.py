@@ -52,7 +52,7 @@ def files_of(settings: PretrainSettings) -> list[Path]:
         if not path.exists():
             raise ScrError(
                 f"{given}: no such file or folder, here or in {settings.data_dir}. Name a file "
-                "of messages and replies with --pairs; docs/dialog.md says where to find some."
+                "of messages and replies with --pairs; docs/how-to/dialog.md names some."
             )
         inside = (p for p in path.glob("[!.]*") if p.is_file() and p.suffix.lower() != ".md")
         found += sorted(inside) if path.is_dir() else [path]

@@ -1,5 +1,6 @@
 """Loading and saving of Hugging Face models and tokenizers, with errors that a user can act on."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ _ONLY_A_PICKLE = (
     "'{name}' has no model.safetensors, and pytorch_model.bin is a pickle, which scr_usb does not "
     'open. If you trust it, convert it and name the new folder: python -c "import sys, '
     "transformers as t; [k.from_pretrained(sys.argv[1]).save_pretrained('converted') for k in "
-    '(t.AutoModel, t.AutoTokenizer)]" {name}'
+    '(t.AutoModel, t.AutoTokenizer)]" {quoted}'
 )
 
 
@@ -42,7 +43,7 @@ def load(auto_class: Any, name: str, **options: Any) -> Any:
             and isinstance(error, OSError)
             and "safetensors" in str(error)
         ):
-            raise ScrError(_ONLY_A_PICKLE.format(name=name)) from error
+            raise ScrError(_ONLY_A_PICKLE.format(name=name, quoted=shlex.quote(name))) from error
         raise ScrError(
             f"Cannot load the model '{name}': {first_line(error)}. Check the name and the "
             "connection, run `hf auth login` if the model is gated, or name a local folder."

@@ -35,7 +35,7 @@ def printed(run: Run) -> Scores | None:
     variants = {
         "without re-assembly": not settings.get("reassemble", True),
         settings.get("consistency_loss"): settings.get("consistency_loss", "ce") != "ce",
-        "Qwen": run.algorithm in _OWN_VIEWS and "qwen1.5-7b" in settings["llm"].lower(),
+        "Qwen": run.algorithm in _OWN_VIEWS and "qwen1.5-7b" in settings.get("llm", "").lower(),
     }
     row = " ".join([run.algorithm, *(str(name) for name, holds in variants.items() if holds)])
     return _PRINTED[row][_REGIMES.index(regime)] if comparable and row in _PRINTED else None

@@ -11,7 +11,7 @@ from scr_usb.storage.run_folder import RunFolder
 
 _NOT_OF_THE_METHOD = {
     *("format_version", "algorithm", "dataset", "protocol", "num_labels", "num_classes", "seed"),
-    *("rewrites", "num_log_iter", "eval_batch_size"),
+    *("imports", "rewrites", "num_log_iter", "eval_batch_size"),
 }
 _FILES = ("prompt", "rewrites")
 
@@ -53,7 +53,7 @@ def load(root: Path) -> list[Run]:
 
 def _method_settings(folder: RunFolder) -> dict[str, Any]:
     settings = {
-        key: value
+        key: str(value) if isinstance(value, list | dict) else value
         for key, value in folder.read_identity().items()
         if key not in _NOT_OF_THE_METHOD and not key.endswith(("_rows", "_hash"))
     }

@@ -27,6 +27,7 @@ def fingerprint_run(recipe: Recipe, splits: Splits) -> dict[str, Any]:
     config = recipe.config
     settings = {key: value for key, value in recipe.settings().items() if key not in MAY_CHANGE}
     named = named_files(recipe)
+    named.pop("rewrites", None)  # Only those of the run's own texts count, and are hashed as such.
     if start := named.pop("pretrain_path", None):
         settings |= {"pretrain_path": start.resolve().name, "pretrain_hash": _weights_hash(start)}
     if not recipe.method.saves_a_model:

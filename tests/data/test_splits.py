@@ -8,6 +8,7 @@ from scr_usb.config import Config
 from scr_usb.data import corpora, splits
 from scr_usb.data.corpora import Row
 from scr_usb.errors import ScrError
+from scr_usb.methods import registry
 
 
 def load(**settings):
@@ -48,7 +49,7 @@ def test_the_seed_picks_only_the_labelled_rows():
 
 
 def test_fullysupervised_has_every_label():
-    loaded = load(algorithm="fullysupervised")
+    loaded = registry.resolve({"algorithm": "fullysupervised", "dataset": "sample"}).load_splits()
     assert (len(loaded.labelled), loaded.unlabelled) == (720 - 144 - 300, [])
 
 

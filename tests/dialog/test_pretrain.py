@@ -111,7 +111,7 @@ def test_moods(text, mood):
 
 
 def test_validation_shares_no_message_and_each_epoch_covers_the_rest(settings):
-    parsed = PretrainSettings(**settings | {"max_length": 160})
+    parsed = config.validate(PretrainSettings, settings | {"max_length": 160})
     with TemporaryFile() as file:
         store = Store(read_pairs(parsed), parsed, file)
         train, held = (
@@ -168,7 +168,9 @@ def test_the_encoder_transfers_and_scr_trains_on_it(settings, quick, tmp_path, c
 @pytest.mark.parametrize("algorithm", ["logreg", "linsvm", "supervised"])
 def test_the_comparators_without_pretraining_on_a_corpus_of_tables(quick, tmp_path, algorithm):
     corpus = save_easy_corpus(tmp_path) | {"num_labels": 500, "balanced": False}
-    result = scr_usb.train(**quick | corpus | SIZES | {"net": "char_lstm"}, algorithm=algorithm)
+    common = {key: quick[key] for key in ("num_validation", "save_dir", "save_name")}
+    lstm = SIZES | {"net": "char_lstm", "num_train_iter": 12} if algorithm == "supervised" else {}
+    result = scr_usb.train(**common | corpus | lstm, algorithm=algorithm)
     assert result["labels"] == {"train": 500, "validation": 30, "test": 120}
     assert result["unlabelled"] == 70
     assert result == json.loads((quick["save_dir"] / "run" / "result.json").read_text())
@@ -194,9 +196,9 @@ def test_bad_pairs_name_the_cause(settings, content, message):
 def test_the_shipped_configs_load(path):
     given_settings = config.read_file(path)
     if path.name.startswith("pretrain"):
-        assert config.validate(PretrainSettings, given_settings).pairs == [Path("dialog")]
+        assert config.validate(PretrainSettings, given_settings).pairs == ["dialog"]
     else:
-        assert registry.resolve(given_settings).optim == "Adadelta"
+        assert registry.resolve(given_settings).config.optim == "Adadelta"
 
 
 def test_reading_in_parts_is_one_pass_of_the_lstm():

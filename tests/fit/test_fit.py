@@ -9,11 +9,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from transformers import pipeline
 
-from scr_usb import SCRClassifier, ScrError, experiment
+from scr_usb import SCRClassifier, ScrError
 from scr_usb.cli import main
 from scr_usb.fit import plan, rows, verdict
 from scr_usb.inference import calibration
 from scr_usb.inference.predictor import Predictor
+from scr_usb.training import experiment
 from tests.mock_server import MockServer
 from tests.tiny import easy_table
 

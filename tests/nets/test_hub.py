@@ -57,7 +57,7 @@ def test_a_downloaded_model_asks_a_dead_hub_only_once():
     name = "sentence-transformers/all-MiniLM-L6-v2"
     hub.load_weights(AutoModel, name)
     asked = []
-    code = f"import scr_usb.hub as h, transformers as t; h.load_weights(t.AutoModel, {name!r})"
+    code = f"import scr_usb.nets.hub as h, transformers as t; h.load_weights(t.AutoModel, {name!r})"
     with TCPServer(("127.0.0.1", 0), lambda *request: asked.append(request)) as hangs_up:
         Thread(target=hangs_up.serve_forever, daemon=True).start()
         dead = {

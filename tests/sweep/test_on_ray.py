@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -133,3 +134,15 @@ def test_a_dead_address_is_refused_at_once(form):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ScrError, match="Cannot join Ray"):
             cluster.check_address(form.format(unused.getsockname()[1]))
+
+
+def test_a_method_and_a_view_from_outside_the_checkout_run_beside_fixmatch(sweep, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "examples" / "my_method.py", tmp_path)
+    mine = {"imports": ["my_method.py"], "algorithm": "margin_match", "strong_aug": "drop_words"}
+    with sweep(grid={"method": [{"algorithm": "fixmatch"}, mine]}) as process:
+        output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert "| FixMatch | 1 |" in output
+    assert "| margin_match | 1 |" in output
+    [result] = tmp_path.glob("runs/margin*/result.json")
+    assert json.loads(result.read_text())["strong_aug"] == "drop_words"

@@ -1,6 +1,8 @@
+import shutil
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 
 from scr_usb.errors import ScrError
@@ -65,6 +67,8 @@ def test_each_text_is_rewritten_once_for_all_trials(tmp_path):
         ({"grid": {"lr": ["fast"]}}, "lr cannot be 'fast'"),
         ({"grid": {"save_dir": ["x"]}}, "Leave out save_dir"),
         ({"overrides": {"p_cutof": "1"}}, "Did you mean 'p_cutoff'"),
+        ({"overrides": {"translator": "mine"}}, "In every trial, translator would have no effect"),
+        ({"grid": {"llm_timeout": ["1", "2"], "llm_server": ["http://127.0.0.1:1"]}}, "only in"),
         ({"only": {"algorithm": ["uda"]}}, "No trial matches"),
         ({"grid": {key: list(range(1, 200)) for key in ("patience", "uratio")}}, "10,000"),
     ],
@@ -79,3 +83,41 @@ def test_the_shipped_files_plan(path, tmp_path, encoder):
     spec = Spec.read(path).model_copy(update={"seeds": [0]})
     pretrained = {"pretrain_path": encoder} if "dialog" in path.stem else {}
     assert sum(map(len, plan.groups(spec, tmp_path, SAMPLE | pretrained, {}))) > 1
+
+
+def finished(trial):
+    [ready] = plan.with_rewrites([trial])
+    ready.train(threads=torch.get_num_threads(), keep_model=False, report=lambda _: None)
+    assert trial.is_over()
+
+
+@pytest.mark.parametrize("key", ["rewrites", "prompt", "net"])
+def test_a_finished_trial_is_stale_once_a_file_of_its_has_changed(tmp_path, quick, key):
+    net = Path(shutil.copytree(quick["net"], tmp_path / "net"))
+    files = {"rewrites": tmp_path / "r.jsonl", "prompt": tmp_path / "p.txt"}
+    shutil.copy(quick["rewrites"], files["rewrites"])
+    files["prompt"].write_text("Say it the other way.\nText: {text}")
+    settings = SAMPLE | {"net": str(net), "num_train_iter": "2", "num_validation": "500"}
+    with MockServer() as server:
+        own = {"prompt": str(files["prompt"]), "llm_server": server.url}
+        settings |= own if key == "prompt" else {"rewrites": str(files["rewrites"])}
+        finished(planned(tmp_path, settings=settings)[0][0])
+    edited = files.get(key, net / "config.json")
+    edited.write_text(edited.read_text().replace(" the ", " a ").replace("0.1,", "0.2,"))
+    with pytest.raises(ScrError, match=f"{key}(_hash)?: was"):
+        planned(tmp_path, settings=settings)[0][0].is_over()
+
+
+def test_an_llm_for_all_cells_makes_no_other_cell_rewrite(tmp_path):
+    spec = Spec.read(TUNING / "scr_plus.yaml").model_copy(update={"seeds": [0]})
+    server = {"llm_server": "http://127.0.0.1:1/v1"}
+    [plain], [served] = (plan.groups(spec, tmp_path, SAMPLE | more, {}) for more in ({}, server))
+    views = [trial.settings["strong_aug"] for trial in plain]
+    assert [trial.settings["strong_aug"] for trial in served] == views
+    assert ["llm_server" in trial.settings for trial in served] == [view == "ce" for view in views]
+
+
+def test_each_key_with_an_effect_tells_trials_apart(tmp_path):
+    grid = {"algorithm": ["scr_plus", "supervised"], "llm_int8": ["true", "false"]}
+    [trials] = planned(tmp_path, grid=grid)
+    assert [trial.settings.get("llm_int8") for trial in trials] == [True, False, None]

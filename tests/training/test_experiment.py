@@ -140,8 +140,9 @@ def test_a_finished_run_is_overwritten_only_on_request(quick, folder, tmp_path):
 
 def test_a_strangers_folder_is_left_alone(quick, folder):
     folder.model.mkdir(parents=True)
-    with pytest.raises(ScrError, match="already holds model"):
-        scr_usb.train(**quick)
+    for overwrite in (False, True):
+        with pytest.raises(ScrError, match="already holds model"):
+            scr_usb.train(**quick, overwrite=overwrite)
 
 
 def test_a_changed_resume_is_refused_with_the_difference(quick, unfinished, tmp_path):
@@ -192,3 +193,41 @@ def test_training_generates_what_the_cache_lacks(quick, folder, monkeypatch, nam
     )
     again = scr_usb.train(**settings, algorithm=name, overwrite=True)  # The server is gone.
     assert again["test"] == result["test"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"algorithm": "fixmatch", "prompt": "p.txt", "rewrites": None}, "prompt"),
+        ({"algorithm": "supervised"}, "rewrites"),
+        ({"algorithm": "logreg", "rewrites": None}, "lr"),
+        ({"llm": "mine"}, "llm"),
+        ({"hidden_size": 8}, "hidden_size"),
+        ({"momentum": 0.5}, "momentum"),
+    ],
+)
+def test_a_key_without_effect_is_refused(quick, folder, settings, key):
+    with pytest.raises(ScrError, match=f"{key} would have no effect"):
+        scr_usb.train(**quick | settings)
+    assert not folder.path.exists()
+
+
+def test_another_algorithm_on_the_command_line_sets_a_files_keys_aside(labelled_only, tmp_path):
+    (tmp_path / "c.yaml").write_text("algorithm: scr_ce\nllm: mine\nuratio: 3\n")
+    assert scr_usb.train(tmp_path / "c.yaml", **labelled_only)["strong_aug"] == "none"
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "model/notes.txt", "test_predictions.csv"])
+def test_overwrite_spares_what_was_edited(quick, folder, name):
+    scr_usb.train(**quick)
+    (folder.path / name).write_text("mine")
+    with pytest.raises(ScrError, match=f"{name}: .*edited"):
+        scr_usb.train(**quick, overwrite=True)
+    assert folder.result.exists()
+
+
+def test_a_runs_own_config_is_never_replaced_while_it_is_the_input(quick, folder):
+    scr_usb.train(**quick)
+    scr_usb.train(folder.config, overwrite=True)
+    with pytest.raises(ScrError, match="input"):
+        scr_usb.train(folder.config, overwrite=True, seed=5)

@@ -85,7 +85,7 @@ def _text_candidates(columns: list[Column]) -> list[Column]:
     if not free:
         return named or (worded if len(columns) == 1 else [])
     wordiest = max(free, key=lambda column: column.words)
-    enough = min(_WORDS_OF_A_SENTENCE, wordiest.words / 2)
+    enough = min(_WORDS_OF_A_SENTENCE, wordiest.words, max(2, wordiest.words / 2))
     return [
         column
         for column in free

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from scr_usb.data.reader.cells import MAX_CELL, as_written, to_text
@@ -82,7 +83,7 @@ def too_long(source: Source, number: int) -> ScrError:
 
 
 def _rows(source: Source, rows: Iterable[Sequence[object]]) -> Iterator[Row]:
-    for number, values in enumerate(rows, 1):
+    for number, values in filter(itemgetter(1), enumerate(rows, 1)):
         cells = ["" if value is None else to_text(value) for value in values]
         if max(map(len, cells), default=0) > MAX_CELL:
             raise too_long(source, number)

@@ -29,7 +29,8 @@ def test_labels_have_one_spelling(write):
     ("content", "text", "label"),
     [
         (
-            "review_id,title,reviewText,stars\n1,So so.,It is ok,3\n2,Oh no!,It broke,3\n",
+            "review_id,title,reviewText,stars\n"
+            "1,So so.,It is ok for the price,3\n2,Oh no!,It broke in a day,3\n",
             "reviewText",
             "stars",
         ),

@@ -114,7 +114,7 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
 
 def test_workbook_with_two_sheets_of_texts_is_refused(tmp_path):
     path = workbook(tmp_path / "a.xlsx", May=[HEADER, *ROWS], June=[HEADER, *ROWS])
-    with pytest.raises(ScrError, match=r"several sheets.*May, June"):
+    with pytest.raises(ScrError, match=r"several sheets.*May.*June"):
         read_texts(path)
 
 
