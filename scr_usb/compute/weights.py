@@ -17,13 +17,18 @@ class Weights:
     """A model's masters and their moving average. It stands in for USB's `EMA`."""
 
     def __init__(
-        self, model: nn.Module, body: Iterable[nn.Parameter], dtype: torch.dtype, ema_m: float
+        self,
+        model: nn.Module,
+        body: Iterable[nn.Parameter],
+        dtype: torch.dtype,
+        ema_m: float,
+        ema_interval: int = 1,
     ) -> None:
         self.working = dict(model.named_parameters())
         self.masters = {name: weight.detach() for name, weight in self.working.items()}
         for weight in body:
             weight.data = weight.data.to(dtype)
-        self.ema_m = ema_m
+        self.ema_m, self.ema_interval = ema_m, ema_interval
         self.average = {name: w.clone() for name, w in self.masters.items()} if ema_m else {}
         self._set_aside: dict[str, Tensor] = {}
         self._used_rows: dict[str, UsedRows] = {}
@@ -61,8 +66,12 @@ class Weights:
                     hooks.enter_context(weight.register_post_accumulate_grad_hook(hook))
             loss.backward()
         self._step([n for n, w in self.working.items() if w.grad is not None], optimizer, max_norm)
-        if self.ema_m:
-            self.add_to_average(1 - self.ema_m)
+
+    def update_moving_average(self, steps_done: int) -> None:
+        if self.ema_m and steps_done % self.ema_interval == 0:
+            # As Adam corrects its moments. At every step, it stays USB's own average.
+            correction = 1 - self.ema_m**steps_done if self.ema_interval > 1 else 1
+            self.add_to_average((1 - self.ema_m**self.ema_interval) / correction)
 
     def add_to_average(self, share: float) -> None:
         self.settle()

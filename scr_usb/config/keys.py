@@ -27,10 +27,14 @@ class Config(Keys):
     """Modules or `.py` files that register your own algorithms, views, prompts and so on."""
     algorithm: str = "scr_ce"
     """One of ours, of USB's or of your own. `supervised` is labelled-only."""
+    preset: Literal["paper", "tuned"] = "paper"
+    """`paper` is the defaults listed here. `tuned` changes several of them, for any algorithm."""
     net: str = "bert_base_uncased"
     """`bert_base_uncased`, `bert_base_cased`, `char_lstm`, or a Hugging Face name or folder."""
     pretrain_path: Path | None = None
     """Start from this model, or from this run of `scr-usb pretrain`, in place of `net`'s own."""
+    fresh_pooler: bool = False
+    """Draw BERT's pooler afresh. Its pretrained one saturates, which slows the first steps."""
     max_length: int = Field(512, ge=8)
     """Tokens a text; the rest is cut. The net's own limit applies if it is lower."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -64,6 +68,12 @@ class Config(Keys):
     """Unlabelled rows for each labelled one."""
     ulb_loss_ratio: float = Field(1.0, ge=0)
     """The weight of the unlabelled terms."""
+    pseudo_labels: Literal["current", "average"] = "current"
+    """Whether the net labels the weak view as it is, with dropout, or as `ema_m` averages it."""
+    ulb_start_iter: int = Field(0, ge=0)
+    """With `pseudo_labels: average`, the steps that see the labels alone."""
+    logit_adjustment: bool = False
+    """Adjust the labelled loss to the validation set's class shares, which are the pool's."""
     optim: Literal["AdamW", "SGD", "Adadelta"] = "AdamW"
     """The optimiser."""
     lr: float = Field(1e-5, gt=0)
@@ -80,6 +90,8 @@ class Config(Keys):
     """The largest gradient norm; 0 is no limit. USB's configs call it `clip`."""
     ema_m: float = Field(0.0, ge=0, lt=1)
     """Above 0, a moving average of the weights with this momentum is evaluated and saved."""
+    ema_interval: int = Field(1, ge=1)
+    """Steps between its updates. Above 1 it is cheaper, and forgets the first weights."""
     average_last: float = Field(0.0, ge=0, le=1)
     """Above 0, the model is the mean of the weights over this last share of the steps."""
     align_prior: Literal["validation", "algorithm"] = "validation"

@@ -96,6 +96,7 @@ def _defaults(settings: Mapping[str, Any], english: bool) -> dict[str, Any]:
     recommended = registry.method_class(registry.RECOMMENDED)
     schedule = {} if method.reads_pool() else _common(recommended.defaults)
     defaults = schedule | _common(method.defaults) | DEFAULTS
+    defaults.pop("logit_adjustment", None)  # The labels and the held-back rows have like shares.
     if english:
         return defaults
     # The default LLM and the filters know English alone.

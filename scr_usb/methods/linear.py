@@ -19,7 +19,7 @@ from scr_usb.training.method import Job, Measured, Method
 
 COSTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 _USED_KEYS = {
-    *("imports", "algorithm", "seed", "select_by", "save_dir", "save_name"),
+    *("imports", "algorithm", "preset", "seed", "select_by", "save_dir", "save_name"),
     *("dataset", "data_dir", "protocol", "num_labels", "balanced", "num_validation", "num_classes"),
 }
 _FEATURES_A_KIND = 50_000

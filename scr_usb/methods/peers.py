@@ -45,7 +45,7 @@ class PeerLearning(Algorithm):
             with self.amp_cm():
                 both = member(join(x_lb, take(x_ulb_s, rows)))
             labelled, strong = both["logits"].float().tensor_split([len(y_lb)])
-            sup_loss = sup_loss + losses.cross_entropy(labelled, y_lb).mean()
+            sup_loss = sup_loss + self.ce_loss(labelled, y_lb).mean()
             weighted = losses.cross_entropy(strong, label[rows]) * weight[rows]
             unsup_loss = unsup_loss + weighted.sum() / len(weight)
             features.append(both["feat"][: len(y_lb)])

@@ -64,6 +64,7 @@ class SCR(Algorithm):
         """`false` leaves out Eq. 6."""
 
     settings: Settings
+    labels_weak_view = True
 
     def train_step(
         self, x_lb: Tokens, y_lb: Tensor, x_ulb_w: Tokens, x_ulb_s: Tokens
@@ -80,7 +81,7 @@ class SCR(Algorithm):
         labelled, strong = both["logits"].float().tensor_split([len(y_lb)])
         used = Targets(*(part[rows] for part in targets))
         batch_size, row_loss = len(targets.label), CONSISTENCY_LOSSES[settings.consistency_loss]
-        sup_loss = cross_entropy(labelled, y_lb).mean()  # Eq. 8
+        sup_loss = self.ce_loss(labelled, y_lb).mean()  # Eq. 8
         con_loss = consistency_term(strong, used, row_loss).sum() / batch_size  # Eq. 4
         sh_loss = reassembly_term(strong, used).sum() / batch_size  # Eq. 6
         total_loss = sup_loss + self.lambda_u * (con_loss + sh_loss)  # Eq. 7

@@ -18,7 +18,6 @@ from scr_usb.compute.device import Device
 from scr_usb.config import Config, Keys
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError
-from scr_usb.inference.calibration import class_shares
 from scr_usb.nets.tokens import Tokens, join, take
 from scr_usb.teachers import combining, consulting
 from scr_usb.teachers import registry as teachers
@@ -30,14 +29,6 @@ from scr_usb.training.runtime import TextRuntime
 NO_TEACHER = "none"
 _HINT_HEAD_RATE = 2e-3
 """It starts from zero, so a rate for fine-tuning is far too low."""
-
-
-def adjusted_cross_entropy(logits: Tensor, labels: Tensor, shares: Tensor, pool: Tensor) -> Tensor:
-    """Logit adjustment (Menon et al. 2021), from the log `shares` of the labels to the `pool`'s.
-
-    The labelled rows may be balanced where the pool is not, and the net is to learn the latter.
-    """
-    return cross_entropy(logits + (shares - pool), labels)
 
 
 class SCRPlus(Algorithm, TextRuntime):
@@ -64,6 +55,8 @@ class SCRPlus(Algorithm, TextRuntime):
         "num_rewrites": 1,
         "uratio": 2,
         "weak_aug": "none",
+        "logit_adjustment": True,
+        "ema_m": 0,
     }
     # The teacher knows English alone. Without it, the net needs more steps to become one.
     defaults_outside_english: ClassVar = {"second_opinion": NO_TEACHER, "teacher_share": 0.667}
@@ -76,12 +69,6 @@ class SCRPlus(Algorithm, TextRuntime):
         super().__init__(args, net_builder, tb_log, logger)
         self.stage_starts = [round(self.settings.teacher_share * self.num_train_iter)]
         self.soft_labels, self.hints, self.hinted_rows = (torch.empty(0) for _ in range(3))
-        self._labelled_shares, self._pool_shares = (
-            class_shares(torch.tensor(self.dataset_dict[part].targets), self.num_classes)
-            .log()
-            .to(self.device)
-            for part in ("train_lb", "eval")
-        )
 
     def set_model(self) -> nn.Module:
         net, own = super().set_model(), self.settings
@@ -106,7 +93,7 @@ class SCRPlus(Algorithm, TextRuntime):
         output = self.model(join(*(self._partly_rewritten(*pair) for pair in views)))
 
         own, pool = output["logits"].tensor_split([len(y_lb)])
-        sup_loss = adjusted_cross_entropy(own, y_lb, self._labelled_shares, self._pool_shares)
+        sup_loss = self.ce_loss(own, y_lb, reduction="mean")
         unsup_loss = hint_loss = torch.zeros_like(sup_loss)
         features = {"x_lb": output["feat"][: len(y_lb)]}
         if is_student:
@@ -139,7 +126,7 @@ class SCRPlus(Algorithm, TextRuntime):
     def _label_the_pool(self) -> None:
         """Only the rows that the remaining steps will draw, so a huge pool costs nothing more."""
         loader, validation = self.loader_dict["train_ulb"], self.dataset_dict["eval"]
-        steps, shares = range(self.it, self.num_train_iter), self._pool_shares.cpu()
+        steps, shares = range(self.it, self.num_train_iter), self.log_shares("eval").cpu()
         rows = sorted({row for step in steps for row in loader.rows(step)})
         texts = [*validation.texts, *(loader.dataset.texts[row] for row in rows)]
         # Each teacher's logits, as if the classes were equally common.

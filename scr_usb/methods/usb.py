@@ -15,6 +15,7 @@ from scr_usb.training.method import Method
 
 NEED_CUDA = frozenset({"comatch", "crmatch", "dash", "simmatch", "vat"})
 """These call CUDA in their own code."""
+_LABEL_THE_WEAK_VIEW = {"adamatch", "fixmatch", "flexmatch", "freematch", "softmatch", "uda"}
 _STEPS_OF_USB_DEFAULTS = 100_000
 _FOR_TEXT = {"mixup_manifold": True, "rot_loss_ratio": 0.0, "vat_embed": True}
 """Token ids cannot be mixed, rotated or nudged, as USB's defaults would have them."""
@@ -54,6 +55,7 @@ def as_method(name: str, algorithm: Any) -> type[Method]:
         "Settings": create_model("Settings", __base__=Keys, **own),
         "defaults": {**{key: values[key] for key in shared}, **getattr(plain, "defaults", {})},
         "needs_cuda": name in NEED_CUDA,
+        "labels_weak_view": name in _LABEL_THE_WEAK_VIEW,
         "uses_every_label": name == "fullysupervised",
     }
     return type(plain.__name__, (plain, Adapted), declared)

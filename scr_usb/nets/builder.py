@@ -48,6 +48,10 @@ def check(config: Config) -> None:
 def untrained(config: Config, classes: Sequence[str], texts: Sequence[str]) -> TextClassifier:
     """`texts` give a new `char_lstm` its vocabulary."""
     if start := starting_point(config):
-        return TextClassifier.for_training(start, classes, config.max_length, config.fast_path)
+        net = TextClassifier.for_training(start, classes, config.max_length, config.fast_path)
+        pooler = getattr(net.model.base_model, "pooler", None)
+        for weight in pooler.parameters() if pooler and config.fresh_pooler else ():
+            weight.data.normal_(std=0.02 * (weight.ndim > 1))
+        return net
     sizes = (config.lstm.vocabulary_size, config.lstm.embedding_size, config.lstm.hidden_size)
     return TextClassifier.from_scratch(sizes, texts, classes, config.max_length)

@@ -68,6 +68,14 @@ class Algorithm(Method, AlgorithmBase):
                 f"USB's {config.algorithm} calls CUDA in its own code, and this machine has no "
                 "GPU. Choose another algorithm, such as fixmatch."
             )
+        if cls.labels_weak_view and config.pseudo_labels == "average":
+            if not config.ema_m:
+                raise ScrError("pseudo_labels: average needs an average. Set ema_m, as to 0.99.")
+            if config.ulb_start_iter >= config.num_train_iter:
+                raise ScrError(
+                    f"ulb_start_iter is {config.ulb_start_iter}, so {config.num_train_iter} steps "
+                    "would read no unlabelled text. Lower it, to a third of the steps."
+                )
         builder.check(config)
 
     @classmethod

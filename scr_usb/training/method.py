@@ -8,6 +8,7 @@ from scr_usb import config as configuration
 from scr_usb.augment.views import View
 from scr_usb.compute.device import Device
 from scr_usb.config import Config, Keys
+from scr_usb.config.presets import PRESETS
 from scr_usb.data.splits import Splits
 from scr_usb.storage.run_folder import RunFolder
 
@@ -48,13 +49,17 @@ class Method:
     """What `fit` changes for texts in other languages."""
     strong_aug: ClassVar[str | None] = None
     """Its strong view. By default, the corpus's own or else back-translation, as in USB."""
+    labels_weak_view: ClassVar[bool] = False
+    """Whether it reads the weak view for pseudo-labels alone, which an average may then give."""
     uses_every_label: ClassVar[bool] = False
     saves_a_model: ClassVar[bool] = True
 
     @classmethod
     def configure(cls, settings: Mapping[str, Any]) -> Config:
         """Check `settings`, and fill in the defaults."""
-        return configuration.validate(Config, {**cls.defaults, **settings}, method=cls.Settings)
+        preset = PRESETS.get(str(settings.get("preset")), {})
+        merged = {**preset, **cls.defaults, **settings}
+        return configuration.validate(Config, merged, method=cls.Settings)
 
     @classmethod
     def inputs(cls) -> list[str]:

@@ -16,7 +16,7 @@ from scr_usb.training import views
 from scr_usb.training.method import Method
 
 _DECIDE_WHAT_IS_USED = {
-    *("algorithm", "dataset", "net", "pretrain_path", "optim", "average_last"),
+    *("algorithm", "dataset", "net", "pretrain_path", "optim", "average_last", "preset"),
     *("strong_aug", "rewrites", "llm_server"),
 }
 
@@ -46,7 +46,7 @@ class Recipe:
             }
         )
         unused = _unused_keys(self.method, config) | self.method.unused_keys(config)
-        values, defaults = given.flat(), self.method.configure({}).flat()
+        values, defaults = given.flat(), self.method.configure({"preset": given.preset}).flat()
         ignored = {key for key in unused if values[key] not in (defaults[key], "none")}
         return Recipe(self.method, config, unused, ignored)
 
@@ -87,6 +87,14 @@ def _unused_keys(method: type[Method], config: Config) -> dict[str, str]:
             ("weak_aug", "uratio", "ulb_loss_ratio", "align_prior"),
             f"the algorithm {name} reads no unlabelled text",
         ),
+        (
+            not method.labels_weak_view,
+            ("pseudo_labels", "ulb_start_iter"),
+            f"the algorithm {name} takes no pseudo-labels from an average",
+        ),
+        (config.pseudo_labels != "average", ("ulb_start_iter",), "pseudo_labels is not average"),
+        (not config.ema_m, ("ema_interval",), "ema_m is 0"),
+        (is_lstm, ("fresh_pooler",), f"{char_lstm.NAME} has no pooler"),
         (not is_lstm, CharLstmSettings.model_fields, f"net is not {char_lstm.NAME}"),
         (config.optim != "SGD", ("momentum",), "optim is not SGD"),
         (config.average_last, ("patience",), "with average_last, a run goes on to its last step"),

@@ -7,7 +7,8 @@ hooks, while its calls to `super()` land here before they reach USB's `Algorithm
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -23,6 +24,7 @@ from scr_usb.training import one_pass, optimisation
 from scr_usb.training.batches import Loader, TextSet
 from scr_usb.training.hooks.averaging import AveragingHook
 from scr_usb.training.hooks.curve import AccuracyHook, CurveHook
+from scr_usb.training.hooks.labelling import LabellingHook
 from scr_usb.training.hooks.masks import MasksHook
 from scr_usb.training.hooks.reporting import ReportingHook
 from scr_usb.training.hooks.saving import SavingHook
@@ -38,11 +40,22 @@ _HOST_ARGUMENTS = {
 }
 
 
+def adjusted_cross_entropy(
+    shift: Tensor, logits: Tensor, targets: Tensor, reduction: str = "none"
+) -> Tensor:
+    """Logit adjustment (Menon et al. 2021): `shift` is the labels' log shares less the pool's.
+
+    The labelled rows may be balanced where the pool is not, and the net is to learn the latter.
+    """
+    return torch.nn.functional.cross_entropy(logits + shift, targets, reduction=reduction)
+
+
 class TextRuntime(AlgorithmBase):
     job: Job
     net: Net
     """The part of `model` that is evaluated and saved."""
     input_keys: list[str]
+    labelling: LabellingHook | None = None
     stage_starts: Sequence[int] = ()
     """The steps at which an algorithm goes on from the average of its weights so far."""
 
@@ -53,7 +66,15 @@ class TextRuntime(AlgorithmBase):
             warnings.filterwarnings("ignore", message=".*GradScaler")
             super().__init__(args, *others, **options)
         self.ema = self.weights
+        if self.job.config.logit_adjustment:
+            shift = self.log_shares("train_lb") - self.log_shares("eval")
+            self.ce_loss = partial(adjusted_cross_entropy, shift)
         self.host_attributes = {*vars(self), "epoch", "out_dict", "log_dict"}
+
+    def log_shares(self, part: str) -> Tensor:
+        """Of the classes in `train_lb`, or in `eval`, which stands for the pool."""
+        targets = torch.tensor(self.dataset_dict[part].targets)
+        return calibration.class_shares(targets, self.num_classes).log().to(self.device)
 
     def set_dataset(self) -> dict[str, TextSet]:
         splits = self.job.splits
@@ -92,11 +113,15 @@ class TextRuntime(AlgorithmBase):
             self.net = self.model
         self.model.to(self.device)
         self.weights = Weights(
-            self.model, self.net.body_parameters(), self.job.device.dtype, config.ema_m
+            self.model,
+            self.net.body_parameters(),
+            self.job.device.dtype,
+            config.ema_m,
+            config.ema_interval,
         )
         optimizer = optimisation.optimizer(self.model, self.weights, config)
-        # An average of the weights would need every row at every step.
-        sparse = config.fast_path and self.job.device.is_cpu and not config.ema_m
+        every_step = config.ema_m and config.ema_interval == 1  # Such an average needs every row.
+        sparse = config.fast_path and self.job.device.is_cpu and not every_step
         if sparse and isinstance(optimizer, torch.optim.AdamW):
             for net in self.model.modules():
                 if isinstance(net, TextClassifier):
@@ -108,6 +133,9 @@ class TextRuntime(AlgorithmBase):
         self.register_hook(AccuracyHook(), priority="HIGHEST")
         self.register_hook(MasksHook(), priority="HIGHEST")
         self.register_hook(UpdateHook(), "ParamUpdateHook", priority="HIGHEST")
+        if self.labels_weak_view and self.job.config.pseudo_labels == "average":
+            self.labelling = LabellingHook()
+            self.register_hook(self.labelling, priority="HIGHEST")
         if self.job.config.average_last:
             self.register_hook(AveragingHook(), priority="HIGH")
         for hook in (self.curve, self.selection, SavingHook(), ReportingHook(self.cleanup)):
@@ -131,22 +159,29 @@ class TextRuntime(AlgorithmBase):
             for key, value in batch.items()
             if key in self.input_keys
         }
-        if self.job.config.fast_path and isinstance(self.net, TextClassifier):
-            self.net.computed_ahead = one_pass.outputs(self, inputs)
+        if isinstance(net := self.net, TextClassifier):
+            labelled = {id(inputs["x_ulb_w"]): self.labelling.output} if self.labelling else {}
+            net.computed_ahead = dict(labelled)
+            if self.job.config.fast_path:
+                net.computed_ahead = one_pass.outputs(self, inputs) | labelled
         return inputs
 
     def evaluation_due(self) -> bool:
         return (self.it + 1) % self.num_eval_iter == 0 or self.it + 1 == self.num_train_iter
 
-    def predict(self, texts: Sequence[str]) -> Tensor:
-        """The logits of the weights that would be saved now."""
+    @contextmanager
+    def evaluated_weights(self) -> Iterator[None]:
+        """The net as it would be saved now: any average of it, without dropout."""
         self.model.eval()
         self.weights.settle()
         self.weights.apply_shadow()
-        logits = predict_logits(self.net, texts, self.job.config.eval_batch_size)
+        yield
         self.weights.restore()
         self.model.train()
-        return logits
+
+    def predict(self, texts: Sequence[str]) -> Tensor:
+        with self.evaluated_weights():
+            return predict_logits(self.net, texts, self.job.config.eval_batch_size)
 
     def evaluate(self, eval_dest: str = "eval", **_: Any) -> dict[str, float]:
         part = self.dataset_dict[eval_dest]

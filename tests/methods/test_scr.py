@@ -1,13 +1,19 @@
 from math import log
+from pathlib import Path
+from random import Random
 
 import pytest
 import semilearn
 import torch
+from safetensors.torch import load_file
 from semilearn.core import AlgorithmBase
 
 import scr_usb
+from scr_usb.storage.run_folder import RunFolder
 from scr_usb.training.batches import Loader, TextSet
 from scr_usb.training.hooks.masks import MasksHook
+from tests.methods import plain_scr
+from tests.training.test_runtime import built, without_dropout  # noqa: F401
 
 
 class Lookup(torch.nn.Module):
@@ -84,3 +90,29 @@ def test_the_curve_says_what_each_mask_let_through(known):
     if known:
         expected |= {"masks/confident/right": 0.25, "masks/reassembled/right": 0}
     assert algorithm.log_dict == expected
+
+
+def test_ours_trains_as_a_plain_loop_does(quick, without_dropout, built):  # noqa: F811
+    settings = {"net": without_dropout, "precision": "fp32", "weak_aug": "none", "p_cutoff": 0.7}
+    settings |= {"lr": 3e-4, "num_train_iter": 25, "num_eval_iter": 25, "num_log_iter": 1}
+    result = scr_usb.train(**quick | settings)
+    [algorithm], folder = built, RunFolder(Path(result["run_folder"]))
+    labelled, pool = (algorithm.loader_dict[name] for name in ("train_lb", "train_ulb"))
+
+    def batches(step):
+        rows, texts = labelled.rows(step), [pool.dataset.texts[row] for row in pool.rows(step)]
+        rng = Random(f"0 {step} x_ulb_s")
+        own = ([part[row] for row in rows] for part in vars(labelled.dataset).values())
+        return *own, texts, [pool.strong(text, rng) for text in texts]
+
+    model, losses = plain_scr.train(without_dropout, batches, 25, 3e-4, threshold=0.7, seed=0)
+    curve = folder.read_curve()
+    assert [point["train/total_loss"] for point in curve] == pytest.approx(losses, abs=1e-4)
+    assert all(sum(point[f"train/{term}_loss"] for point in curve) > 0 for term in ("con", "sh"))
+    ours = load_file(folder.model / "model.safetensors")
+    start = load_file(f"{without_dropout}/model.safetensors")
+    # Adam scales a gradient of mere rounding error up to a whole step, so we compare by the norm.
+    # The bias of attention's keys has no other gradient.
+    for name, plain in model.named_parameters():
+        moved = plain - start.get(name.removeprefix("bert."), 0)
+        assert "key.bias" in name or (ours[name] - plain).norm() < 0.002 * moved.norm(), name

@@ -10,10 +10,10 @@ from scr_usb.errors import ScrError
 from scr_usb.inference import calibration
 from scr_usb.inference.calibration import class_shares
 from scr_usb.methods import registry
-from scr_usb.methods.scr_plus import adjusted_cross_entropy
 from scr_usb.storage.run_folder import RunFolder
 from scr_usb.teachers import combining, consulting
 from scr_usb.training.hooks.averaging import AveragingHook
+from scr_usb.training.runtime import adjusted_cross_entropy
 from tests.methods.test_scr import Lookup
 from tests.training.test_runtime import built  # noqa: F401
 
@@ -111,14 +111,12 @@ def test_the_model_is_the_mean_of_the_last_weights(labelled_only, monkeypatch):
 
 
 def test_logit_adjustment_by_hand():
-    labelled, pool = torch.tensor([0.5, 0.5]).log(), torch.tensor([0.8, 0.2]).log()
+    labelled, pool = torch.tensor([[0.5, 0.5], [0.8, 0.2]]).log()
+    logits = torch.stack([pool, torch.zeros(2)])
+    losses = adjusted_cross_entropy(labelled - pool, logits, torch.tensor([1, 0]))
     # A net that has learnt the pool's shares and nothing else is at chance on balanced labels.
-    assert adjusted_cross_entropy(
-        pool[None], torch.tensor([1]), labelled, pool
-    ).item() == pytest.approx(log(2))
     # Equal logits become 0.5/0.8 against 0.5/0.2, which is one to four.
-    loss = adjusted_cross_entropy(torch.zeros(1, 2), torch.tensor([0]), labelled, pool)
-    assert loss.item() == pytest.approx(log(5))
+    assert losses.tolist() == pytest.approx([log(2), log(5)])
 
 
 def test_class_shares_by_hand():
@@ -146,16 +144,20 @@ def test_the_loss_by_hand(quick, built):  # noqa: F811
     [algorithm], net = built, Lookup()
     net.hint_head = lambda features: torch.zeros(len(features), 2)
     algorithm.model, algorithm.device = net, torch.device("cpu")
-    algorithm._labelled_shares = torch.tensor([1 / 3] * 3).log()
-    algorithm._pool_shares = torch.tensor([0.5, 0.25, 0.25]).log()
+    counts = torch.tensor(algorithm.dataset_dict["eval"].targets).bincount() + 1
     algorithm.soft_labels = torch.tensor([[0.0, 0, 1], [0.5, 0.5, 0]])
     algorithm.hints, algorithm.hinted_rows = torch.tensor([[9.0, 9], [1, 3]]), torch.arange(2)
     labelled, pool = ({"input_ids": torch.tensor([[row]])} for row in (0, 6))
     out, logged = algorithm.train_step(
         labelled, labelled, torch.tensor([0]), torch.tensor([1]), pool, pool
     )
-    # (0.8, 0.1, 0.1) over the pool's shares is (1.6, 0.4, 0.4). The other is (0.5, 0.25, 0.25).
-    terms = {"sup": -log(1.6 / 2.4), "unsup": -(log(0.5) + log(0.25)) / 2, "hint": (1 + 9) / 2}
+    # The labels are balanced, so (0.8, 0.1, 0.1) is divided by the validation set's counts alone.
+    adjusted = torch.tensor([0.8, 0.1, 0.1]) / counts
+    terms = {
+        "sup": -log(adjusted[0] / adjusted.sum()),
+        "unsup": -(log(0.5) + log(0.25)) / 2,
+        "hint": (1 + 9) / 2,
+    }
     assert {name: logged[f"train/{name}_loss"].item() for name in terms} == pytest.approx(terms)
     assert out["loss"].item() == pytest.approx(
         terms["sup"] + 0.5 * terms["unsup"] + 6 * terms["hint"]

@@ -210,3 +210,50 @@ def test_trackers_run_only_when_asked_for(quick, monkeypatch):
     scr_usb.train(**quick, use_tensorboard=True, use_wandb=True, overwrite=True)
     for pattern in ("tensorboard/events*", "wandb/offline-*/*.wandb"):
         assert b"train/sh_loss" in next(folder.glob(pattern)).read_bytes()
+
+
+TUNED = {"preset": "tuned", "ulb_start_iter": 3, "ema_interval": 5, "ema_m": 0.8}
+
+
+@pytest.mark.parametrize("name", ["scr_ce", "fixmatch", "freematch"])
+def test_the_average_labels_each_steps_own_weak_view_once_it_has_started(quick, name, monkeypatch):
+    process, checked = runtime.TextRuntime.process_batch, []
+
+    def spy(self, **batch):
+        with self.evaluated_weights(), torch.no_grad():
+            expected = self.net(batch["x_ulb_w"])["logits"] * (self.it >= 3)
+        inputs = process(self, **batch)
+        handed = self.net.computed_ahead[id(inputs["x_ulb_w"])]["logits"]
+        torch.testing.assert_close(handed, expected, atol=1e-4, rtol=0)
+        checked.append(self.lambda_u)
+        return inputs
+
+    monkeypatch.setattr(runtime.TextRuntime, "process_batch", spy)
+    scr_usb.train(**quick | TUNED, algorithm=name, precision="fp32", num_warmup_iter=0)
+    assert checked == [0] * 3 + [1] * 9
+
+
+def test_the_tuned_preset_resumes_exactly_between_two_updates_of_the_average(quick, monkeypatch):
+    def stop(self, algorithm):
+        if algorithm.it == 9:
+            raise KeyboardInterrupt
+
+    settings = quick | TUNED | {"p_cutoff": 0.34}
+    scr_usb.train(**settings | {"save_name": "whole"})
+    with monkeypatch.context() as patch:
+        patch.setattr(ReportingHook, "before_train_step", stop)
+        with pytest.raises(KeyboardInterrupt):
+            scr_usb.train(**settings)
+    scr_usb.train(**settings)
+    ends = (last_weights(quick["save_dir"] / name) for name in ("whole", "run"))
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+
+
+def test_a_seldom_updated_average_by_hand():
+    model = torch.nn.Linear(1, 1, bias=False)
+    weights = Weights(model, [], torch.float32, ema_m=0.5, ema_interval=2)
+    for step in range(1, 6):
+        torch.nn.init.constant_(model.weight, step)
+        weights.update_moving_average(step)
+    # Steps 2 and 4 count, as one to four, and the first weights not at all.
+    assert weights.average["weight"].item() == pytest.approx((2 + 4 * 4) / 5)

@@ -27,9 +27,13 @@ class AccuracyHook(Hook):
             found = features.get(key)
             if isinstance(found, torch.Tensor) and found.shape[-1] == algorithm.net.num_features:
                 truth = algorithm.loader_dict[stream].true_labels(algorithm.it)
-                if truth is None:
+                labelling = algorithm.labelling if key == "x_ulb_w" else None
+                if truth is None or (labelling and not algorithm.lambda_u):
                     continue
-                predicted = algorithm.net(found, only_fc=True).argmax(dim=-1)
+                logits = (
+                    labelling.output["logits"] if labelling else algorithm.net(found, only_fc=True)
+                )
+                predicted = logits.argmax(dim=-1)
                 right = predicted == truth.to(predicted.device, non_blocking=True)
                 algorithm.log_dict[name] = right.float().mean()
 

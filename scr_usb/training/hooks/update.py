@@ -13,4 +13,5 @@ class UpdateHook(Hook):
         algorithm.weights.update(
             algorithm.out_dict["loss"], algorithm.optimizer, algorithm.clip_grad
         )
+        algorithm.weights.update_moving_average(algorithm.it + 1)
         algorithm.scheduler.step()

@@ -15,9 +15,11 @@ TEXTS = ["The company opened a new office in Berlin.", "The food was very good a
 
 @pytest.mark.parametrize("translator", [T5, f"{T5}, {T5}"])
 def test_a_round_trip_comes_back_in_english(translator):
-    with Rewriter("back_translation", RewriteSettings(translator=translator)) as rewriter:
+    # The way there is sampled, and this small model garbles about half of its samples.
+    settings = RewriteSettings(translator=translator, num_rewrites=8, llm_retries=0)
+    with Rewriter("back_translation", settings) as rewriter:
         for verdicts in rewriter.rewrite(TEXTS):
-            assert max(facts.overlap(verdicts.text, r.rewrite) for r in verdicts.replies) > 0.35
+            assert max(facts.overlap(verdicts.text, r.rewrite) for r in verdicts.replies) > 0.6
         assert any(verdicts.kept for verdicts in rewriter.rewrite(TEXTS))
         [[(_, [cut])]] = rewriter.start().generate([Request(TEXTS[0], 1, 0, max_tokens=3)])
         assert not cut.finished

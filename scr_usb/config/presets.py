@@ -1,0 +1,24 @@
+"""What `preset` can name: values for keys that are not given."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},  # The keys' own defaults.
+    # Chosen for BERT-base on FSA's validation rows, and the same for every method.
+    "tuned": {
+        "lr": 1e-4,
+        "layer_decay": 0.85,
+        "fresh_pooler": True,
+        "num_train_iter": 600,
+        "num_warmup_iter": 50,
+        "num_eval_iter": 100,
+        "select_by": "macro_f1",
+        "logit_adjustment": True,
+        "ema_m": 0.99,
+        "ema_interval": 10,
+        "pseudo_labels": "average",
+        "ulb_start_iter": 200,
+        "uratio": 2,
+        "weak_aug": "none",
+    },
+}
