@@ -27,6 +27,10 @@ _LABELS = "scr_usb_labels.json"
 """The classes with their types, which a model's config holds only as strings."""
 
 
+def _versions(model: Path) -> list[tuple[int, int]]:
+    return [(file.stat().st_ino, file.stat().st_mtime_ns) for file in model.rglob("*.safetensors")]
+
+
 class SCRClassifier(ClassifierMixin, BaseEstimator):
     """What `scr-usb fit` does. A parameter left at None has that command's default.
 
@@ -99,6 +103,8 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
         """As a new folder, which transformers and `scr-usb predict` also read."""
         check_is_fitted(self)
         files.check_new_folder(Path(path))
+        if _versions(self._model) != self._versions:
+            raise ScrError(f"{self._model} has changed since it was loaded. Load it again.")
         with files.atomic(Path(path)) as scratch:
             shutil.copytree(self._model, scratch)
 
@@ -120,6 +126,7 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
 
         self._model = model_folder(folder).resolve()
         self._predictor = Predictor(self._model)
+        self._versions = _versions(self._model)
         typed, names = self._model / _LABELS, self._predictor.classes
         labels = json.loads(typed.read_bytes()) if typed.exists() else names
         self.classes_ = np.unique(labels)

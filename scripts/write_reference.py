@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 import scr_usb
 from scr_usb.cli.dispatch import COMMANDS, parser_of
 from scr_usb.config import CharLstmSettings, Config
+from scr_usb.config.presets import PRESETS
 from scr_usb.config.reading import HOST_KEYS
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.dialog.settings import PretrainSettings
@@ -66,6 +67,7 @@ def _keys() -> Iterator[str]:
     )
     yield "## Of every run"
     yield _fields({k: f for k, f in Config.model_fields.items() if k not in Config.parts()})
+    yield f"`preset: tuned` sets {_listed(PRESETS['tuned'])}. A method's own defaults come first."
     yield "## Rewriting\n\n`scr-usb augment` takes these too."
     yield _fields(RewriteSettings.model_fields)
     yield "## `char_lstm`\n\n`scr-usb pretrain` takes these too."

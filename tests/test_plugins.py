@@ -105,7 +105,7 @@ def test_a_plain_usb_algorithm_with_a_second_net_resumes_exactly(mine, monkeypat
             scr_usb.train(**settings)
     plugin = Path(mine["imports"][0])
     plugin.write_text(PLUGIN.replace("momentum=0.9", "momentum=0.5"))
-    with pytest.raises(ScrError, match="import_mine_hash: was"):
+    with pytest.raises(ScrError, match="imports_hash: was"):
         scr_usb.train(**settings)
     plugin.write_text(PLUGIN)
     scr_usb.train(**settings)
@@ -129,3 +129,28 @@ def test_mistakes(labelled_only):
         scr_usb.register_view("noise")(str)
     with pytest.raises(ScrError, match="one of USB's"):
         scr_usb.register_algorithm("uda")(scr_usb.Algorithm)
+
+
+def test_a_required_key_an_optional_view_and_a_neighbouring_file(labelled_only, tmp_path):
+    (tmp_path / "its_weight.py").write_text("WEIGHT = 1")
+    (tmp_path / "entropy.py").write_text(
+        """
+import scr_usb
+from its_weight import WEIGHT
+
+@scr_usb.register_algorithm("entropy")
+class Entropy(scr_usb.Algorithm):
+    class Settings(scr_usb.Keys):
+        pull: float
+
+    def train_step(self, x_lb, y_lb, x_ulb_w=None):
+        loss = WEIGHT * self.settings.pull * self.model(x_ulb_w)["logits"].mean()
+        return self.process_out_dict(loss=loss), {}
+"""
+    )
+    settings = labelled_only | {"imports": tmp_path / "entropy.py", "algorithm": "entropy"}
+    folder = RunFolder(Path(scr_usb.train(**settings, pull=2)["run_folder"]))
+    folder.manifest.remove(folder.result)
+    (tmp_path / "its_weight.py").write_text("WEIGHT = 2")
+    with pytest.raises(ScrError, match="imports_hash: was"):
+        scr_usb.train(**settings, pull=2)

@@ -2,6 +2,8 @@
 # The SCR paper's Table 2, plus labelled-only and FreeMatch.
 settings:
   protocol: paper
+  preset: tuned
+  num_rewrites: 1
   dataset: amazon
 grid:
   num_labels: [150, 450]  # 50 and 150 a class
@@ -10,7 +12,7 @@ grid:
     - {algorithm: scr_ce}
     - {algorithm: scr_ee}
     - {algorithm: fixmatch, p_cutoff: 0.98}
-    - {algorithm: freematch}
+    - {algorithm: freematch, use_quantile: true}
     - {algorithm: jointmatch}
     - {algorithm: ensemble}
 seeds: [0, 1, 2]

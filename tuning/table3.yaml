@@ -2,6 +2,8 @@
 # The SCR paper's Table 3: its components, one by one.
 settings:
   protocol: paper
+  preset: tuned
+  num_rewrites: 1
 grid:
   corpus:
     - {dataset: fsa, num_labels: 600}

@@ -2,6 +2,8 @@
 # The SCR paper's Table 4: the loss in the consistency term.
 settings:
   protocol: paper
+  preset: tuned
+  num_rewrites: 1
   dataset: fsa
   num_labels: 600
 grid:

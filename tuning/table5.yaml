@@ -2,6 +2,8 @@
 # The SCR paper's Table 5: its two LLMs. They need a GPU or a server, and Llama is gated.
 settings:
   protocol: paper
+  preset: tuned
+  num_rewrites: 1
   dataset: fsa
 grid:
   num_labels: [300, 600, 1500]

@@ -2,6 +2,8 @@
 # Table 5's question, with two LLMs that run on a CPU.
 settings:
   protocol: paper
+  preset: tuned
+  num_rewrites: 1
   dataset: fsa
   num_labels: 600
 grid:

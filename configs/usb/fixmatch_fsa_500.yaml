@@ -3,5 +3,6 @@ algorithm: fixmatch
 dataset: fsa
 num_labels: 1500  # 500 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 p_cutoff: 0.98
 strong_aug: back_translation

@@ -3,4 +3,6 @@ algorithm: freematch
 dataset: amazon
 num_labels: 150  # 50 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 strong_aug: back_translation
+use_quantile: true  # without it, FreeMatch collapses at this learning rate

@@ -3,4 +3,6 @@ algorithm: freematch
 dataset: fsa
 num_labels: 600  # 200 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 strong_aug: back_translation
+use_quantile: true  # without it, FreeMatch collapses at this learning rate

@@ -3,4 +3,5 @@ algorithm: jointmatch
 dataset: amazon
 num_labels: 450  # 150 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 strong_aug: back_translation

@@ -3,4 +3,5 @@ algorithm: jointmatch
 dataset: fsa
 num_labels: 300  # 100 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 strong_aug: back_translation

@@ -3,4 +3,5 @@ algorithm: jointmatch
 dataset: fsa
 num_labels: 1500  # 500 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 strong_aug: back_translation

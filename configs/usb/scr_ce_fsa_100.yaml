@@ -3,5 +3,6 @@ algorithm: scr_ce
 dataset: fsa
 num_labels: 300  # 100 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings
 llm: HuggingFaceTB/SmolLM2-1.7B-Instruct
-num_rewrites: 2
+num_rewrites: 1

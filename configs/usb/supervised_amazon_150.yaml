@@ -3,3 +3,4 @@ algorithm: supervised
 dataset: amazon
 num_labels: 450  # 150 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings

@@ -3,3 +3,4 @@ algorithm: supervised
 dataset: amazon
 num_labels: 150  # 50 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings

@@ -3,3 +3,4 @@ algorithm: supervised
 dataset: fsa
 num_labels: 300  # 100 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings

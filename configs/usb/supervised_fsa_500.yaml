@@ -3,3 +3,4 @@ algorithm: supervised
 dataset: fsa
 num_labels: 1500  # 500 a class
 net: bert_base_uncased
+preset: tuned  # `--preset paper` has the paper's own settings

@@ -18,6 +18,7 @@ _OF_A_FILE = {
     "encoding": ("NAME", "of a file that is not in UTF-8, such as cp1251"),
     "separator": ("MARK", "between the columns: any characters, tab, space or none"),
     "header": ("yes|no", "whether the first row holds the columns' names"),
+    "quotes": ("enclose|text", "whether double quotes enclose cells, or are part of the texts"),
 }
 _OF_LABELS = ("label_column", "classes")
 
@@ -50,6 +51,7 @@ def add_reading(
                 dest=prefix + name,
                 metavar=metavar,
                 type={"header": yes_or_no, "classes": _listed}.get(name, str),
+                choices=("enclose", "text") if name == "quotes" else None,
                 help=SUPPRESS if name in hidden else explanation,
             )
             vars(action)["explanation"] = explanation  # For the reference, which hides none.

@@ -15,14 +15,15 @@ SETTINGS: dict[str, Any] = {
     "net": "sentence-transformers/all-MiniLM-L6-v2",
     "num_labels": 90,
     "num_validation": 90,
-    # A small encoder's new head needs larger steps than BERT-base's to grow confident.
-    "lr": 1e-4,
-    "num_train_iter": 400,
+    "preset": "tuned",
+    "num_train_iter": 300,
     "num_eval_iter": 50,
 }
 METHODS: list[dict[str, Any]] = [
     {"algorithm": "supervised"},
     {"algorithm": "scr_ce", "strong_aug": "stored"},
+    # Its own rate is for BERT-base. A small encoder's new head needs the others' larger one.
+    {"algorithm": "scr_plus", "lr": 1e-4},
 ]
 NEW_TEXTS = [
     "The staff were lovely and the room was spotless.",
@@ -33,11 +34,13 @@ NEW_TEXTS = [
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the runs in this folder")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the split and net [0]")
 
 
 def run(given: Namespace) -> None:
     with nullcontext(given.out) if given.out else TemporaryDirectory() as save_dir:
-        results = [scr_usb.train(save_dir=save_dir, **SETTINGS, **method) for method in METHODS]
+        shared = SETTINGS | {"save_dir": save_dir, "seed": given.seed}
+        results = [scr_usb.train(**shared | method) for method in METHODS]
         progress.show(
             "\nThe sample is model-written and model-labelled: its scores are no benchmark."
         )
@@ -48,7 +51,7 @@ def run(given: Namespace) -> None:
 def _show_predictions(model: Path) -> None:
     from transformers import pipeline
 
-    progress.show("\nSCR-CE's model in a plain transformers pipeline:")
+    progress.show("\nSCR+'s model in a plain transformers pipeline:")
     classify = pipeline("text-classification", str(model))
     for text, answer in zip(NEW_TEXTS, classify(NEW_TEXTS), strict=True):
         progress.show(f"  {answer['label']:<8} {answer['score']:.2f}  {text}")

@@ -15,6 +15,7 @@ from scr_usb.output import progress
 
 KEYS = Config
 _SECOND = "--unlabeled-"
+_OF_ODD_FILES = ("separator", "header", "quotes")
 _SHOWN = {"net": "a Hugging Face encoder [RoBERTa-base; XLM-RoBERTa outside English]"}
 
 
@@ -22,8 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help=f"{FORMS}. A blank label is no label.")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model")
     parser.add_argument("--unlabeled", "--unlabelled", type=Path, metavar="FILE", help="more texts")
-    add_reading(parser, labels=True, hidden=("separator", "header"))
-    add_reading(parser, False, _SECOND, ("text_column", "sheet", "encoding", "separator", "header"))
+    add_reading(parser, labels=True, hidden=_OF_ODD_FILES)
+    add_reading(parser, False, _SECOND, ("text_column", "sheet", "encoding", *_OF_ODD_FILES))
     parser.add_argument(
         "--budget", type=float, default=1, metavar="X", help="times the usual amount of work [1]"
     )

@@ -26,6 +26,7 @@ class Weights:
     ) -> None:
         self.working = dict(model.named_parameters())
         self.masters = {name: weight.detach() for name, weight in self.working.items()}
+        self._trained = [name for name, weight in self.working.items() if weight.requires_grad]
         for weight in body:
             weight.data = weight.data.to(dtype)
         self.ema_m, self.ema_interval = ema_m, ema_interval
@@ -40,6 +41,8 @@ class Weights:
 
     def skip_unused_rows(self, table: nn.Embedding, optimizer: torch.optim.AdamW) -> None:
         """From now on, the table's master is up to date only after `settle`."""
+        if not table.weight.requires_grad:
+            return
         table.sparse = True
         name = next(name for name, weight in self.working.items() if weight is table.weight)
         self._used_rows[name] = UsedRows(self.working[name], self.masters[name], optimizer)
@@ -61,8 +64,8 @@ class Weights:
         with ExitStack() as hooks:
             # A CPU steps each layer while its gradient is in the cache. Clipping needs them all.
             if loss.is_cpu and not max_norm:
-                for name, weight in self.working.items():
-                    hook = partial(step_a_full_bucket, name)
+                for name in self._trained:
+                    weight, hook = self.working[name], partial(step_a_full_bucket, name)
                     hooks.enter_context(weight.register_post_accumulate_grad_hook(hook))
             loss.backward()
         self._step([n for n, w in self.working.items() if w.grad is not None], optimizer, max_norm)
@@ -76,8 +79,8 @@ class Weights:
     def add_to_average(self, share: float) -> None:
         self.settle()
         self.average = self.average or {name: w.clone() for name, w in self.masters.items()}
-        for name, average in self.average.items():
-            average.lerp_(self.masters[name], share)
+        for name in self._trained:
+            self.average[name].lerp_(self.masters[name], share)
 
     def go_on_from_average(self) -> None:
         self.load_state_dict({"masters": self.average, "average": {}})
@@ -100,8 +103,8 @@ class Weights:
             self._refresh(name)
 
     def apply_shadow(self) -> None:
-        for name, average in self.average.items():
-            weight = self.working[name]
+        for name in self._trained if self.average else ():
+            weight, average = self.working[name], self.average[name]
             self._set_aside[name], weight.data = weight.data, average.to(weight.dtype)
 
     def restore(self) -> None:

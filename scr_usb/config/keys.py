@@ -35,6 +35,8 @@ class Config(Keys):
     """Start from this model, or from this run of `scr-usb pretrain`, in place of `net`'s own."""
     fresh_pooler: bool = False
     """Draw BERT's pooler afresh. Its pretrained one saturates, which slows the first steps."""
+    frozen_share: float = Field(0.0, ge=0, lt=1)
+    """Above 0, the embeddings and this share of the layers, from the bottom, are not trained."""
     max_length: int = Field(512, ge=8)
     """Tokens a text; the rest is cut. The net's own limit applies if it is lower."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -70,8 +72,8 @@ class Config(Keys):
     """The weight of the unlabelled terms."""
     pseudo_labels: Literal["current", "average"] = "current"
     """Whether the net labels the weak view as it is, with dropout, or as `ema_m` averages it."""
-    ulb_start_iter: int = Field(0, ge=0)
-    """With `pseudo_labels: average`, the steps that see the labels alone."""
+    ulb_delay: float = Field(0.0, ge=0, lt=1)
+    """With `pseudo_labels: average`, the first share of the steps, which see the labels alone."""
     logit_adjustment: bool = False
     """Adjust the labelled loss to the validation set's class shares, which are the pool's."""
     optim: Literal["AdamW", "SGD", "Adadelta"] = "AdamW"

@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lr": 1e-4,
         "layer_decay": 0.85,
         "fresh_pooler": True,
+        "frozen_share": 0.5,
         "num_train_iter": 600,
         "num_warmup_iter": 50,
         "num_eval_iter": 100,
@@ -17,8 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ema_m": 0.99,
         "ema_interval": 10,
         "pseudo_labels": "average",
-        "ulb_start_iter": 200,
-        "uratio": 2,
+        "ulb_delay": 0.334,
         "weak_aug": "none",
     },
 }

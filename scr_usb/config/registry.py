@@ -36,7 +36,7 @@ class Registry(dict[str, Part]):
 
 
 def import_plugins(names: Iterable[str]) -> list[Path]:
-    """Import each module or `.py` file, and return their files."""
+    """Import each module or `.py` file, and return their files and the neighbours they import."""
     found = []
     for name in names:
         try:
@@ -46,7 +46,7 @@ def import_plugins(names: Iterable[str]) -> list[Path]:
                 f"imports: cannot import '{name}' ({first_line(error)}). "
                 "Name an installed module, or a .py file by its path from the working folder."
             ) from error
-        found += [Path(file)] if (file := getattr(module, "__file__", None)) else []
+        found += [*_file_of(module), *getattr(module, "__neighbours__", ())]
     return found
 
 
@@ -57,6 +57,14 @@ def _import_file(path: Path) -> Any:
         spec: Any = spec_from_file_location(name, path.resolve())
         module = sys.modules[name] = module_from_spec(spec)
         # From the source: Python's own cache cannot tell two edits within a second apart.
-        exec(compile(path.read_bytes(), path.resolve(), "exec"), vars(module))
-        vars(module)["__stamp__"] = stamp
+        code, folder = compile(path.read_bytes(), path.resolve(), "exec"), path.resolve().parent
+        # As a script may, it imports the files beside it.
+        sys.path += [str(folder)] * (str(folder) not in sys.path)
+        exec(code, vars(module))
+        beside = (folder / f"{word}.py" for word in code.co_names if word in sys.modules)
+        vars(module).update(__stamp__=stamp, __neighbours__=list(filter(Path.is_file, beside)))
     return sys.modules[name]
+
+
+def _file_of(module: Any) -> list[Path]:
+    return [Path(file)] if (file := getattr(module, "__file__", None)) else []

@@ -13,7 +13,7 @@ from typing import Any
 
 from scr_usb.data.reader.cells import as_written, whole_characters
 from scr_usb.errors import ScrError
-from scr_usb.output.spreadsheet import FormattedNumber, with_guard
+from scr_usb.output.spreadsheet import with_guard
 
 Rows = Iterable[Sequence[object]]
 _ROWS_A_GROUP = 4096
@@ -32,10 +32,10 @@ class Columns:
     """All different."""
     header: list[str]
     """As people are to see them, which may be blank or repeated."""
-    nesting: list[tuple[str, ...]]
-    """The keys that lead to each column in a JSON object."""
-    arrow_types: Callable[[], list[Any]]
-    """Only Parquet needs them, and they may take a pass over the rows."""
+    arrow_schema: Callable[[], Any]
+    """Only Parquet needs it, and it may take a pass over the rows."""
+    as_object: Callable[[Sequence[object]], dict[str, Any]] | None = None
+    """Each row in turn as JSON, where that is more than its cells under their names."""
 
 
 Writer = Callable[[Path, Columns, Rows], None]
@@ -58,23 +58,15 @@ def _json_lines(path: Path, columns: Columns, rows: Rows) -> None:
     # Half an emoji comes out as the escape that it came in as.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         for row in rows:
-            record: dict[str, Any] = {}
-            for (*outer, key), value in zip(columns.nesting, row, strict=True):
-                is_nan = isinstance(value, float) and math.isnan(value)  # JSON has none.
-                _put(record, outer, key, None if is_nan else value)
-            file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
+            cells = dict(zip(columns.names, map(_for_json, row), strict=True))
+            record = columns.as_object(row) if columns.as_object else cells
+            file.write(json.dumps(record, ensure_ascii=False, default=as_written) + "\n")
 
 
-def _put(record: dict[str, Any], outer: list[str], key: str, value: object) -> None:
-    """A key may hold an object in some rows and a plain value in others. The filled one wins."""
-    for name in outer:
-        if not isinstance(record.get(name), dict):
-            if value is None and record.get(name) is not None:
-                return
-            record[name] = {}
-        record = record[name]
-    if value is not None or key not in record:
-        record[key] = value
+def _for_json(value: object) -> object:
+    """It has no NaN and no infinity."""
+    is_odd = isinstance(value, float) and not math.isfinite(value)
+    return as_written(value) or None if is_odd else value
 
 
 def arrow_types(rows: Rows, width: int) -> list[Any]:
@@ -105,7 +97,7 @@ def _parquet(path: Path, columns: Columns, rows: Rows) -> None:
             values = [None if v is None else whole_characters(as_written(v)) for v in values]
         return pa.array(values, kind)
 
-    schema, rows = pa.schema(zip(columns.names, columns.arrow_types(), strict=True)), iter(rows)
+    schema, rows = columns.arrow_schema(), iter(rows)
     with ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, _ROWS_A_GROUP)):
             arrays = list(map(array, zip(*group, strict=True), schema.types))
@@ -123,11 +115,11 @@ def _xlsx(path: Path, columns: Columns, rows: Rows) -> None:
         if isinstance(value, bool):
             sheet.write_boolean(row, column, value)
         elif _is_xlsx_number(value):
-            form = value.number_format if isinstance(value, FormattedNumber) else None
+            form = getattr(value, "number_format", None)
             sheet.write_number(row, column, value, form and style(form))
         elif _is_xlsx_time(value):
             form = next(form for kind, form in _XLSX_TIMES.items() if isinstance(value, kind))
-            sheet.write_datetime(row, column, value, style(form))
+            sheet.write_datetime(row, column, value, style(getattr(value, "number_format", form)))
         elif text := whole_characters(as_written(value)):
             if len(text) > _XLSX_CHARACTERS:
                 raise _too_large(f"a cell of row {row} has over {_XLSX_CHARACTERS:,} characters")

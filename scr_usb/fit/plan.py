@@ -53,6 +53,7 @@ class Plan:
 
 
 def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Plan:
+    settings = _without_absent_parts(settings)
     sample = [row.text for row in _spread(rows.labelled + rows.unlabelled)]
     spoken = language.commonest(sample)
     merged = _defaults(settings, spoken == "en") | {"dataset": rows.data.source} | dict(settings)
@@ -80,7 +81,10 @@ def make(rows: user_rows.Rows, settings: Mapping[str, Any], budget: float) -> Pl
         registry.resolve(stage | {"save_name": name}).for_data(splits)
         for stage, name in zip(stages, STAGES, strict=False)
     ]
-    return Plan(recipes, splits, _to_rewrite(recipes[-1], splits, budget), tokens, spoken)
+    to_rewrite = _to_rewrite(recipes[-1], splits, budget)
+    if budget != 1 and "num_train_iter" in settings and not to_rewrite:
+        raise ScrError("budget would have no effect: num_train_iter sets the work. Keep one.")
+    return Plan(recipes, splits, to_rewrite, tokens, spoken)
 
 
 def pool_draws(recipe: Recipe, steps: int) -> int:
@@ -88,6 +92,13 @@ def pool_draws(recipe: Recipe, steps: int) -> int:
     config = recipe.config
     share = recipe.method.cost(config).pool_share if recipe.method.reads_pool() else 1
     return round(share * steps * config.batch_size * config.uratio)
+
+
+def _without_absent_parts(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A method that has no teacher honours `--second_opinion none` as it is."""
+    own = registry.method_of(DEFAULTS | dict(settings)).Settings.model_fields
+    absent = registry.method_class(registry.RECOMMENDED).Settings.model_fields.keys() - own.keys()
+    return {key: value for key, value in settings.items() if key not in absent or value != "none"}
 
 
 def _defaults(settings: Mapping[str, Any], english: bool) -> dict[str, Any]:
@@ -110,7 +121,8 @@ def _check(asked: Recipe, settings: Mapping[str, Any], splits: Splits) -> None:
     if not asked.method.saves_a_model:
         raise ScrError(f"{name} saves no model, so fit cannot use it. Try it with scr-usb train.")
     asked.refuse_ignored(settings)
-    wishes = [key for key in ("strong_aug", *ASK_FOR_REWRITES) if settings.get(key)]
+    of_the_pool = ("strong_aug", "uratio", *ASK_FOR_REWRITES, *asked.method.Settings.model_fields)
+    wishes = [key for key in of_the_pool if settings.get(key) not in (None, "", "none")]
     wishes += [f"algorithm {name}"] * (name != registry.RECOMMENDED)
     if wishes and asked.method.reads_pool() and not splits.unlabelled:
         raise ScrError(

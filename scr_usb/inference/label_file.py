@@ -1,6 +1,6 @@
 """A user's table with the predicted label and probabilities added, a part at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -54,14 +54,20 @@ def _columns(texts: TextTable, classes: list[str]) -> writers.Columns:
             new = f"input_{new}"
         return new
 
-    def arrow_types() -> list[Any]:
+    names, width = [*map(renamed, table.names), *added], len(table.names)
+
+    def arrow_schema() -> Any:
         import pyarrow as pa
 
         again = (row.values for row, _ in open_texts(texts.source.path, texts.source.options).rows)
-        own = table.schema.types if table.schema else writers.arrow_types(again, len(table.names))
-        return [*own, pa.string(), *[pa.float64()] * len(classes)]
+        own = table.schema.types if table.schema else writers.arrow_types(again, width)
+        types = [*own, pa.string(), *[pa.float64()] * len(classes)]
+        return pa.schema(zip(names, types, strict=True), table.schema and table.schema.metadata)
 
-    names = [*map(renamed, table.names), *added]
-    nested = [(renamed(key), *inner) for key, *inner in table.nesting or []]
-    nesting = nested + [(name,) for name in names[len(nested) :]]
-    return writers.Columns(names, [*map(renamed, table.header), *added], nesting, arrow_types)
+    def as_object(row: Sequence[object]) -> dict[str, Any]:
+        assert table.objects
+        own = {renamed(key): value for key, value in next(table.objects).items()}
+        return own | dict(zip(added, row[width:], strict=True))
+
+    header = [*map(renamed, table.header), *added]
+    return writers.Columns(names, header, arrow_schema, as_object if table.objects else None)

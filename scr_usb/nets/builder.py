@@ -52,6 +52,8 @@ def untrained(config: Config, classes: Sequence[str], texts: Sequence[str]) -> T
         pooler = getattr(net.model.base_model, "pooler", None)
         for weight in pooler.parameters() if pooler and config.fresh_pooler else ():
             weight.data.normal_(std=0.02 * (weight.ndim > 1))
+        if config.frozen_share:
+            net.freeze(config.frozen_share)
         return net
     sizes = (config.lstm.vocabulary_size, config.lstm.embedding_size, config.lstm.hidden_size)
     return TextClassifier.from_scratch(sizes, texts, classes, config.max_length)

@@ -1,6 +1,7 @@
 """Hugging Face's sequence classifier behind the interface of USB's nets."""
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -149,6 +150,15 @@ class TextClassifier(nn.Module):
     def group_matcher(self, coarse: bool = False, prefix: str = "") -> dict[str, str]:
         """The layers, for USB's `layer_decay`."""
         return {"stem": r".*\.embeddings\.", "blocks": r".*\.layers?\.(\d+)\."}
+
+    def freeze(self, share: float) -> None:
+        """The embeddings and the lowest `share` of the layers, which no gradient then reaches."""
+        stem, block = self.group_matcher().values()
+        frozen = int(share * getattr(self.model.config, "num_hidden_layers", 0))
+        for name, weight in self.named_parameters():
+            layer = re.match(block, name)
+            if re.match(stem, name) or (layer and int(layer[1]) < frozen):
+                weight.requires_grad_(False)
 
     def export(self, folder: Path, weights: Mapping[str, Tensor]) -> None:
         """Write a plain transformers model with `weights`, named as in `named_parameters`."""

@@ -1,6 +1,7 @@
 """Cells that stay what they were in a spreadsheet."""
 
 import re
+from datetime import date, datetime, time
 from typing import Self
 
 # A sign starts a formula, unless what follows cannot be one or is only a number.
@@ -22,6 +23,26 @@ class FormattedNumber(float):
         number = super().__new__(cls, value)
         number.number_format = number_format
         return number
+
+
+class _FormattedDate(date):
+    number_format: str
+
+
+class _FormattedDatetime(datetime):
+    number_format: str
+
+
+def with_time_format(value: datetime, number_format: str) -> date:
+    """A workbook holds a day as its midnight, and only the format tells the two apart."""
+    is_day = value.time() == time() and "h" not in number_format.lower()
+    formatted = (
+        _FormattedDate.fromordinal(value.toordinal())
+        if is_day
+        else _FormattedDatetime.combine(value, value.time())
+    )
+    formatted.number_format = number_format
+    return formatted
 
 
 def with_guard(cell: str) -> str:

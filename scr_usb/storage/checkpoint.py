@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import xxhash
 from safetensors import SafetensorError, safe_open
@@ -18,7 +19,7 @@ FORMAT_VERSION = 1
 
 
 def save(path: Path, state: Any) -> None:
-    """`state` is any nesting of dicts, lists, tuples, tensors and JSON's scalars."""
+    """`state` is any nesting of dicts, lists, tuples, tensors, arrays and numbers."""
     tensors: dict[str, Tensor] = {}
     outline = json.dumps(_outline(state, tensors))
     metadata = {
@@ -66,9 +67,11 @@ def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
         name = str(len(tensors))
         tensors[name] = value.detach().cpu().contiguous()
         return {"tensor": name}
+    if isinstance(value, np.ndarray | np.generic):
+        return {"array": _outline(torch.from_numpy(np.array(value)), tensors)}
     if isinstance(value, dict):
         # As pairs, because an optimiser's keys are numbers.
-        return {"dict": [[key, _outline(item, tensors)] for key, item in value.items()]}
+        return {"dict": [[_outline(part, tensors) for part in pair] for pair in value.items()]}
     if isinstance(value, list | tuple):
         kind = "list" if isinstance(value, list) else "tuple"
         return {kind: [_outline(item, tensors) for item in value]}
@@ -80,8 +83,10 @@ def _filled(outline: Any, tensors: dict[str, Tensor]) -> Any:
         case {"tensor": name}:
             # A copy, so that training does not hold the file open while it is replaced.
             return tensors.pop(name).clone()
+        case {"array": tensor}:
+            return _filled(tensor, tensors).numpy()[()]
         case {"dict": pairs}:
-            return {key: _filled(item, tensors) for key, item in pairs}
+            return {_filled(key, tensors): _filled(item, tensors) for key, item in pairs}
         case {"list": items}:
             return [_filled(item, tensors) for item in items]
         case {"tuple": items}:

@@ -14,6 +14,16 @@ from scr_usb.storage.ownership import Manifest, is_our_record
 
 FORMAT_VERSION = 1
 LABELLED_TEXTS = "labelled_texts.json"
+_BEFORE_THESE_WERE_KEYS = {
+    **{"preset": "paper", "fresh_pooler": False, "frozen_share": 0.0},
+    **{"pseudo_labels": "current", "ulb_delay": 0.0, "ema_interval": 1},
+}
+
+
+def with_later_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored run's settings, and how it trained in the respects that had no key in 0.5.0."""
+    adjusted = {"logit_adjustment": settings.get("algorithm") == "scr_plus"}
+    return {**_BEFORE_THESE_WERE_KEYS, **adjusted, **settings}
 
 
 class RunFolder:
@@ -87,7 +97,7 @@ class RunFolder:
 
     def changes(self, identity: Mapping[str, Any]) -> list[str]:
         """A line for each difference from the folder's run, among the keys that it recorded."""
-        before = self.read_identity()
+        before = with_later_keys(self.read_identity())
         return [
             f"  {key}: was {before[key]}, is now {value}"
             for key, value in identity.items()

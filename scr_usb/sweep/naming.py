@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from scr_usb.errors import ScrError
-from scr_usb.storage.run_folder import RunFolder
+from scr_usb.storage.run_folder import RunFolder, with_later_keys
 from scr_usb.training import identity
 from scr_usb.training.recipe import Recipe
 
@@ -24,7 +24,7 @@ class TrialNames:
                 saved, rows = yaml.safe_load(folder.config.read_bytes()), folder.read_identity()
                 tested = not str(rows.get("test_rows")).startswith("0 ")
                 name = folder.path.name
-                self._begun[name.rpartition("_")[0]].append((name, saved, tested))
+                self._begun[name.rpartition("_")[0]].append((name, with_later_keys(saved), tested))
 
     def of(self, recipe: Recipe, tested: bool) -> str:
         """By comparing settings, since a hash of them would change with each key that we add."""

@@ -34,6 +34,10 @@ def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[li
     given = {*shared, *overrides, *draws[0], *(key for cell in cells for key in cell)}
     if clash := {"save_dir", "save_name"} & given:
         raise ScrError(f"A sweep names its own run folders under --out. Leave out {min(clash)}.")
+    if "seed" in shared:
+        raise ScrError(
+            "A sweep's seeds stand in its `seeds` list. Move seed there from `settings`."
+        )
     keys_by_cell = [_keys(shared | cell | overrides) for cell in cells]
     known = set().union(*keys_by_cell)
     if strays := {*shared, *overrides, *draws[0], *only} - known:
@@ -46,6 +50,7 @@ def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[li
     )
     planner = _Planner(out, tested=not spec.search)
     planned: dict[str, dict[str, Trial]] = defaultdict(dict)
+    considered: list[Settings] = []
     for cell, keys in zip(cells, keys_by_cell, strict=True):
         common, forced = _within(keys, shared), _within(keys, overrides)
         settings = common | cell | forced
@@ -53,13 +58,17 @@ def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[li
         asked |= {key: value for key, value in forced.items() if key not in ASK_FOR_REWRITES}
         if _rewrites(settings) and not _rewrites(asked):
             settings["strong_aug"] = "none"
+        considered.append(settings)
         if not _matches(settings, only):
-            planner.note_used(keys)
+            planner.note_used(keys - overrides.keys())
             continue
         trials = [planner.trial(settings | _within(keys, draw) | forced) for draw in draws]
         planned[trials[0].name if spec.search else ""] |= {trial.name: trial for trial in trials}
     if not planned:
         raise ScrError("No trial matches --only. Write values as the sweep file has them.")
+    for key, value in ((key, value) for key, values in only.items() for value in values):
+        if not any(_matches(settings, {key: [value]}) for settings in considered):
+            raise ScrError(f"No trial matches --only {key}={value}. Correct it, or leave it out.")
     planner.refuse_ignored(given, overrides)
     return [list(group.values()) for group in planned.values()]
 

@@ -84,5 +84,10 @@ class Spec(_Part):
             [value if isinstance(value, Mapping) else {key: value} for value in values]
             for key, values in {"seed": self.seeds, **self.grid}.items()
         ]
+        in_grid = "seed" in self.grid or any("seed" in part for axis in axes[1:] for part in axis)
+        if in_grid and self.seeds != [0]:
+            raise ScrError(
+                "The grid sets seed, so other seeds would have no effect. Keep one list."
+            )
         for parts in product(*axes):
             yield config.normalise({key: value for part in parts for key, value in part.items()})

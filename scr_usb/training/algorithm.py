@@ -1,5 +1,6 @@
 """A method that trains a net by steps: a USB algorithm with the typed interface of `Method`."""
 
+import re
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -18,6 +19,8 @@ from scr_usb.nets import builder, committee
 from scr_usb.training import results, runtime
 from scr_usb.training.host import AlgorithmBase, SSL_Argument
 from scr_usb.training.method import Job, Measured, Method
+
+_OF_A_BATCH = re.compile(r"y_lb|idx_u?lb|x_u?lb(_[ws](_\d)?)?")
 
 
 class Algorithm(Method, AlgorithmBase):
@@ -59,7 +62,7 @@ class Algorithm(Method, AlgorithmBase):
     def inputs(cls) -> list[str]:
         parameters = signature(cls.train_step).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        return [p.name for p in named[1:] if p.default is p.empty]
+        return [p.name for p in named[1:] if p.default is p.empty or _OF_A_BATCH.fullmatch(p.name)]
 
     @classmethod
     def check(cls, config: Config, splits: Splits, device: Device) -> None:
@@ -68,14 +71,8 @@ class Algorithm(Method, AlgorithmBase):
                 f"USB's {config.algorithm} calls CUDA in its own code, and this machine has no "
                 "GPU. Choose another algorithm, such as fixmatch."
             )
-        if cls.labels_weak_view and config.pseudo_labels == "average":
-            if not config.ema_m:
-                raise ScrError("pseudo_labels: average needs an average. Set ema_m, as to 0.99.")
-            if config.ulb_start_iter >= config.num_train_iter:
-                raise ScrError(
-                    f"ulb_start_iter is {config.ulb_start_iter}, so {config.num_train_iter} steps "
-                    "would read no unlabelled text. Lower it, to a third of the steps."
-                )
+        if cls.labels_weak_view and config.pseudo_labels == "average" and not config.ema_m:
+            raise ScrError("pseudo_labels: average needs ema_m above 0. Or make it `current`.")
         builder.check(config)
 
     @classmethod

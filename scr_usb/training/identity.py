@@ -28,6 +28,7 @@ def fingerprint_run(recipe: Recipe, splits: Splits) -> dict[str, Any]:
     settings = {key: value for key, value in recipe.settings().items() if key not in MAY_CHANGE}
     named = named_files(recipe)
     named.pop("rewrites", None)  # Only those of the run's own texts count, and are hashed as such.
+    code = [_content_hash(named.pop(key)) for key in list(named) if key.startswith("imports ")]
     if start := named.pop("pretrain_path", None):
         settings |= {"pretrain_path": start.resolve().name, "pretrain_hash": _weights_hash(start)}
     if not recipe.method.saves_a_model:
@@ -35,6 +36,7 @@ def fingerprint_run(recipe: Recipe, splits: Splits) -> dict[str, Any]:
     return {
         **settings,
         "strong_aug": config.strong_aug,
+        "imports_hash": digest(code),
         **{f"{key}_hash": _content_hash(path) for key, path in named.items()},
         **{f"{part}_rows": fingerprint(getattr(splits, part)) for part in PARTS},
     }
@@ -54,7 +56,7 @@ def named_files(recipe: Recipe) -> dict[str, Path]:
     strategy = STRATEGIES.get(str(config.strong_aug))
     if strategy and strategy.prompt:
         found.setdefault("prompt", strategy.prompt)
-    return found | {f"import_{file.stem}": file for file in import_plugins(config.imports)}
+    return found | {f"imports {file}": file for file in import_plugins(config.imports)}
 
 
 def asked(recipe: Recipe, splits: Splits) -> dict[str, Any]:

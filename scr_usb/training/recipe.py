@@ -46,7 +46,9 @@ class Recipe:
             }
         )
         unused = _unused_keys(self.method, config) | self.method.unused_keys(config)
-        values, defaults = given.flat(), self.method.configure({"preset": given.preset}).flat()
+        values, own = given.flat(), self.method.Settings.model_fields
+        needed = ["preset", *(key for key, field in own.items() if field.is_required())]
+        defaults = self.method.configure({key: values[key] for key in needed}).flat()
         ignored = {key for key in unused if values[key] not in (defaults[key], "none")}
         return Recipe(self.method, config, unused, ignored)
 
@@ -89,12 +91,12 @@ def _unused_keys(method: type[Method], config: Config) -> dict[str, str]:
         ),
         (
             not method.labels_weak_view,
-            ("pseudo_labels", "ulb_start_iter"),
+            ("pseudo_labels", "ulb_delay"),
             f"the algorithm {name} takes no pseudo-labels from an average",
         ),
-        (config.pseudo_labels != "average", ("ulb_start_iter",), "pseudo_labels is not average"),
+        (config.pseudo_labels != "average", ("ulb_delay",), "pseudo_labels is not average"),
         (not config.ema_m, ("ema_interval",), "ema_m is 0"),
-        (is_lstm, ("fresh_pooler",), f"{char_lstm.NAME} has no pooler"),
+        (is_lstm, ("fresh_pooler", "frozen_share"), f"{char_lstm.NAME} is one layer"),
         (not is_lstm, CharLstmSettings.model_fields, f"net is not {char_lstm.NAME}"),
         (config.optim != "SGD", ("momentum",), "optim is not SGD"),
         (config.average_last, ("patience",), "with average_last, a run goes on to its last step"),

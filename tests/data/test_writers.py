@@ -3,6 +3,7 @@
 import datetime
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,10 +39,10 @@ ROWS = st.tuples(CELLS, CELLS.map("We say {} now".format), st.sampled_from(["Yes
 
 
 def written(path, rows, names=NAMES):
-    def types():
-        return writers.arrow_types(rows, len(names))
+    def schema():
+        return pa.schema(zip(names, writers.arrow_types(rows, len(names)), strict=True))
 
-    columns = writers.Columns(names, names, [(name,) for name in names], types)
+    columns = writers.Columns(names, names, schema)
     writers.writer_for(path)(path, columns, rows)
     return [row.values for row, _ in open_texts(path).rows]
 
@@ -63,7 +64,7 @@ def test_types_survive(tmp_path, suffix):
     row = ["It is fine", 7, 0.15, True, datetime.datetime(2024, 1, 5, 13, 4), "=1+1", None]
     [found] = written(tmp_path / f"a{suffix}", [row], ["text", *"abcdef"])
     assert found == row
-    assert [type(value) for value in found] == [type(value) for value in row]
+    assert all(map(isinstance, found, map(type, row)))
 
 
 def test_a_column_of_several_kinds_is_text_in_parquet(tmp_path):

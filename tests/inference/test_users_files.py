@@ -1,6 +1,7 @@
 """A fitted model on its user's files: the right columns, and every cell back as it was."""
 
 import csv
+import datetime
 import json
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from scr_usb import SCRClassifier
+from scr_usb.errors import ScrError
 from tests import tiny
 
 
@@ -104,3 +106,51 @@ def test_no_escape_reaches_the_terminal_or_the_card(fit, cli):
     said = fit("e.csv --out M") + cli("inspect e.csv") + cli("evaluate M e.csv")
     said += cli("predict M e.csv --out o.csv") + cli("inspect e.csv --text-column x", fails=True)
     assert not {"\x1b", "\x07"} & set(said + Path("M/model/README.md").read_text())
+
+
+def test_dates_and_empty_columns_of_a_workbook_come_back(fitted, cli):
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["day", None, "text"])
+    sheet.append([datetime.date(2024, 3, 1), None, "It is great"])
+    sheet["A2"].number_format = "dd/mm/yyyy"
+    book.save("in.xlsx")
+    for suffix in ("csv", "xlsx", "parquet"):
+        cli(f"predict M in.xlsx --out o.{suffix}")
+    assert Path("o.csv").read_text().splitlines()[1].startswith("2024-03-01,,It is great,")
+    assert openpyxl.load_workbook("o.xlsx").active["A2"].number_format == "dd/mm/yyyy"
+
+
+def test_json_objects_keep_their_own_keys_and_ids(fitted, cli):
+    records = [
+        {"text": "It is great", "meta": None},
+        {"text": "It is bad", "meta": {"a": 1}, "b": 2},
+    ]
+    Path("in.json").write_text(json.dumps(dict(zip(["x7", "x9"], records, strict=True))))
+    cli("predict M in.json --out o.jsonl")
+    found = [[*json.loads(line).items()][:-3] for line in Path("o.jsonl").read_text().splitlines()]
+    assert found == [[("id", "x7"), *records[0].items()], [("id", "x9"), *records[1].items()]]
+
+
+def test_parquet_keeps_its_index_and_its_binary_texts_are_read(fitted, cli):
+    table = pd.DataFrame(
+        {"text": ["Très bon".encode(), b"So bad"]}, index=pd.Index([7, 9], name="n")
+    )
+    table.to_parquet("in.parquet")
+    for suffix in ("csv", "parquet"):
+        cli(f"predict M in.parquet --out o.{suffix}")
+    assert pd.read_parquet("o.parquet")[["text"]].equals(table)
+    assert pd.read_csv("o.csv").text[0] == "Très bon"
+
+
+def test_a_loaded_model_is_not_saved_as_the_one_that_replaced_it(fitted, fit):
+    model = SCRClassifier.load("M")
+    fit("reviews.csv --out M --overwrite --seed 1")
+    with pytest.raises(ScrError, match="has changed since it was loaded"):
+        model.save("copy")
+
+
+def test_settings_of_a_fit_are_honoured_or_refused(fit):
+    fit("reviews.csv --out M --algorithm supervised")
+    assert "budget would have no effect" in fit("reviews.csv --out N --budget 2", fails=True)
+    tiny.reviews().dropna().to_csv("all.csv")
+    assert "no unlabelled texts" in fit("all.csv --out N --uratio 3", fails=True)

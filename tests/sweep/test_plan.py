@@ -70,6 +70,17 @@ def test_each_text_is_rewritten_once_for_all_trials(tmp_path):
         ({"overrides": {"translator": "mine"}}, "In every trial, translator would have no effect"),
         ({"grid": {"llm_timeout": ["1", "2"], "llm_server": ["http://127.0.0.1:1"]}}, "only in"),
         ({"only": {"algorithm": ["uda"]}}, "No trial matches"),
+        ({"only": {"algorithm": ["scr_ce", "scr_cee"]}}, "matches --only algorithm=scr_cee"),
+        ({"settings": SAMPLE | {"seed": "3"}}, "Move seed"),
+        ({"grid": {"seed": ["1", "2"]}, "seeds": [3]}, "The grid sets seed"),
+        (
+            {
+                "grid": {"algorithm": ["scr_ce", "supervised"]},
+                "only": {"algorithm": ["supervised"]},
+                "overrides": {"uratio": "4"},
+            },
+            "uratio would have no effect",
+        ),
         ({"grid": {key: list(range(1, 200)) for key in ("patience", "uratio")}}, "10,000"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -212,7 +213,7 @@ def test_trackers_run_only_when_asked_for(quick, monkeypatch):
         assert b"train/sh_loss" in next(folder.glob(pattern)).read_bytes()
 
 
-TUNED = {"preset": "tuned", "ulb_start_iter": 3, "ema_interval": 5, "ema_m": 0.8}
+TUNED = {"preset": "tuned", "ulb_delay": 0.25, "ema_interval": 5, "ema_m": 0.8}
 
 
 @pytest.mark.parametrize("name", ["scr_ce", "fixmatch", "freematch"])
@@ -257,3 +258,11 @@ def test_a_seldom_updated_average_by_hand():
         weights.update_moving_average(step)
     # Steps 2 and 4 count, as one to four, and the first weights not at all.
     assert weights.average["weight"].item() == pytest.approx((2 + 4 * 4) / 5)
+
+
+def test_frozen_layers_stay_as_they_were_and_the_others_move(labelled_only):
+    result = scr_usb.train(**labelled_only, frozen_share=0.5, ema_m=0.5, ema_interval=2)
+    after = load_file(Path(result["run_folder"]) / "model" / "model.safetensors")
+    for name, before in load_file(f"{labelled_only['net']}/model.safetensors").items():
+        is_frozen = name.startswith(("embeddings", "encoder.layer.0."))
+        assert "key.bias" in name or torch.equal(after[f"bert.{name}"], before) == is_frozen, name

@@ -12,7 +12,17 @@ TEXT_WORDS = {
     *("description", "verbatim"),
 }
 LABEL_WORDS = {"label", "sentiment", "class", "target"}
-_OTHER_WORDS = {"id", "index", "date", "rating", "star", "score", "category", "polarity"}
+_OTHER_WORDS = {
+    "id",
+    "index",
+    "date",
+    "timestamp",
+    "rating",
+    "star",
+    "score",
+    "category",
+    "polarity",
+}
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:e[-+]?\d+)?")
 # Letters between spaces, or two characters of a script that is written without spaces.
@@ -32,6 +42,8 @@ def as_written(value: object) -> str:
     """A cell of any format as a file without types holds it."""
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):  # Some programs write Parquet's strings as binary.
+        return value.decode(errors="backslashreplace")
     if value is None or value != value:  # NaN
         return ""
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e16

@@ -20,7 +20,8 @@ from scr_usb.data.reader.source import Source
 from scr_usb.data.reader.table import SAMPLE_ROWS, Row
 
 _DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+")
-_WRITTEN_BY_US = re.compile(r"(input_)*(predicted_label|p_.+)|(first|second)_guess")
+_WRITTEN_BY_US = re.compile(r"(input_)*predicted_label|(first|second)_guess")
+_PROBABILITY = re.compile(r"(input_)*p_.+")
 _WORDS_OF_A_SENTENCE = 4
 
 
@@ -73,10 +74,16 @@ def find_texts(source: Source, columns: list[Column]) -> Column:
     return _only(source, candidates, "texts", flag)
 
 
+def _users_own(columns: list[Column]) -> list[Column]:
+    ours = [column for column in columns if _WRITTEN_BY_US.fullmatch(column.name)]
+    ours += [column for column in columns if ours and _PROBABILITY.fullmatch(column.name)]
+    return [column for column in columns if column not in ours]
+
+
 def _text_candidates(columns: list[Column]) -> list[Column]:
     """One, if it is called `text` or no other column has as good a claim."""
-    filled = [c for c in columns if c.cells and keyword(c.name) not in LABEL_WORDS]
-    filled = [c for c in filled if not _WRITTEN_BY_US.fullmatch(c.name) and not c.row_of_a_list]
+    filled = [c for c in _users_own(columns) if c.cells and not c.row_of_a_list]
+    filled = [c for c in filled if keyword(c.name) not in LABEL_WORDS]
     if exact := [column for column in filled if column.name.lower() in ("text", "ori")]:
         return exact
     worded = [column for column in filled if column.words >= 0.5]
@@ -98,7 +105,7 @@ def _text_candidates(columns: list[Column]) -> list[Column]:
 
 def find_labels(source: Source, columns: list[Column], texts: Column) -> Column | None:
     options, flag = source.options, source.options.flag("label-column")
-    others = [c for c in columns if c is not texts and not _WRITTEN_BY_US.fullmatch(c.name)]
+    others = [column for column in _users_own(columns) if column is not texts]
     if options.label_column:
         candidates = [lookup(source, columns, options.label_column, flag)]
         if candidates[0] is texts:

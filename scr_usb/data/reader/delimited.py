@@ -24,7 +24,8 @@ _ONE_COLUMN = "\x1f"
 _MARK = r"(?P<mark> ?[@#:=~^*|>/]{1,3} ?| -{1,3} )"
 _MARK_THEN_LABEL = re.compile(rf"{_MARK}(?P<label>[-+]?\w[\w -]{{0,30}})$")
 _LABEL_THEN_MARK = re.compile(rf"^(?P<label>[-+]?\w[\w-]{{0,30}}){_MARK}(?!/)")
-_FASTTEXT = re.compile(r"__label__(\S+)\s+(?!__label__)(.*)", re.DOTALL)
+_FASTTEXT = re.compile(r"((?:__label__\S+\s+)+)(.*)", re.DOTALL)
+_FEWEST_MARKED_LINES = 6
 
 
 def delimited_table(source: Source, lines: Lines, tabular: bool) -> Table:
@@ -34,7 +35,7 @@ def delimited_table(source: Source, lines: Lines, tabular: bool) -> Table:
             raise too_long(source, number)
     sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
     given = source.options.separator
-    if given is None and sample and all(map(_FASTTEXT.match, sample)):
+    if given is None and any(map(_FASTTEXT.match, sample)):
         return find_table(source, (_fasttext_cells(line) for line in lines))
     if given is None:
         separator = _separator(source, lines, sample, tabular)
@@ -53,17 +54,22 @@ def _plain(lines: Lines) -> Iterator[list[str]]:
     return ([line.rstrip("\r\n")] for line in lines)
 
 
-def _fasttext_cells(line: str) -> list[str]:
-    return list(found.groups()) if (found := _FASTTEXT.match(line.rstrip("\r\n"))) else ["", line]
+def _fasttext_cells(line: str) -> list[object]:
+    if not (found := _FASTTEXT.match(line := line.rstrip("\r\n"))):
+        return ["", line]
+    labels = [label.removeprefix("__label__") for label in found[1].split()]
+    return [labels if len(labels) > 1 else labels[0], found[2]]
 
 
 def _split_once(lines: Lines, sample: list[str], separator: str) -> Iterator[list[str]]:
     """Texts may hold such a separator themselves, so it counts only beside the label."""
     heads = label_keys(line.partition(separator)[0] for line in sample)
     tails = label_keys(line.rpartition(separator)[2] for line in sample)
-    split = str.split if len(set(heads)) < len(set(tails)) else str.rsplit
+    label_first = len(set(heads)) < len(set(tails))
     cuts = max(1, min((line.count(separator) for line in sample), default=1))
-    return (split(line, separator, cuts) for [line] in _plain(lines))
+    for [line] in _plain(lines):
+        cells = (str.split if label_first else str.rsplit)(line, separator, cuts)
+        yield ["", line] if label_first and len(cells) == 1 else cells
 
 
 def _separator(source: Source, lines: Lines, sample: list[str], tabular: bool) -> str:
@@ -73,12 +79,17 @@ def _separator(source: Source, lines: Lines, sample: list[str], tabular: bool) -
         return max(evidence, key=evidence.__getitem__)
     for pattern in (_MARK_THEN_LABEL, _LABEL_THEN_MARK):
         found = [match for line in sample if (match := pattern.search(line.strip()))]
-        marks, labels = {m["mark"] for m in found}, label_keys(m["label"] for m in found)
-        one_mark = 2 * len(found) > len(sample) and len(marks) == 1
-        if one_mark and len(set(labels)) > 1 and are_classes(labels):
-            [mark], flag = marks, source.options.flag("separator")
+        marks = Counter(match["mark"] for match in found)
+        mark = max(marks, key=marks.__getitem__, default="")
+        labels = label_keys(match["label"] for match in found if match["mark"] == mark)
+        is_usual = 2 * len(found) > len(sample) and len(marks) == 1
+        # In a partly labelled file, a few lines have words behind a mark without spaces.
+        in_part = len(labels) >= max(_FEWEST_MARKED_LINES, 3 * len(set(labels)))
+        in_part = in_part and mark == mark.strip() and "".join(labels).isalpha()
+        if (is_usual or in_part) and len(set(labels)) > 1 and are_classes(labels):
+            flag = source.options.flag("separator")
             # Prose would have a space beside the mark, as tweets have before "@shop" or "#sad".
-            if len(found) == len(sample) and mark == mark.strip():
+            if marks[mark] == len(sample) and mark == mark.strip():
                 return mark
             raise source.error(
                 f"does {mark!r} part each text from a label, such as '{labels[0]}'? "

@@ -26,11 +26,11 @@ def open_table(source: Source) -> Table:
             raise ScrError(f"{source.path} is a pipe, which can be read only once. Save it first.")
         start = file.read(4)
     if start in (_XLSX, _XLS):
-        source.refuse_options("a workbook", "encoding", "separator")
+        source.refuse_options("a workbook", "encoding", "separator", "quotes")
         return workbook_table(source, is_xlsx=start == _XLSX)
     source.refuse_options("this file, which is no workbook", "sheet")
     if start == _PARQUET:
-        source.refuse_options("Parquet", "encoding", "separator", "header")
+        source.refuse_options("Parquet", "encoding", "separator", "header", "quotes")
         return _parquet(source)
     lines = Lines(source, compressed=start.startswith(_GZIP))
     suffix = Path(source.path.name.lower().removesuffix(".gz")).suffix
@@ -38,7 +38,7 @@ def open_table(source: Source) -> Table:
     if _MARKUP_START.match(head):
         raise source.error("this is HTML or XML. Open it in a spreadsheet and save it as xlsx.")
     if suffix in {".json", ".jsonl", ".ndjson"} or _JSON_START.match(head):
-        source.refuse_options("JSON", "separator")
+        source.refuse_options("JSON", "separator", "quotes")
         return json_table(source, lines)
     return delimited_table(source, lines, tabular=suffix in {".csv", ".tsv"})
 

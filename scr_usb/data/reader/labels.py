@@ -14,14 +14,17 @@ from scr_usb.output.spreadsheet import without_guard
 
 # How R, pandas, databases, spreadsheets and people write that there is no label.
 _NO_LABEL = re.compile(
-    r"|na|#?n/a|<na>|nan|null|\\n|#value!|#ref!|#div/0!|\[\]|[?_.–—-]+|tbd|to.?do"
+    r"|na|#?n/a|<na>|nan|null|\\n|#value!|#ref!|#div/0!|\[\]|[?_.–—-]+|tbd"
     r"|(un|not.?)(labell?ed|annotated|tagged|rated|assigned)|unsup(ervised)?|no.?label"
 )
-_PERHAPS_NO_LABEL = re.compile(r"unk(nown)?|unsure|skip(ped)?|pending|missing|-100|-?999|-99")
+_PERHAPS_NO_LABEL = re.compile(
+    r"unk(nown)?|unsure|skip(ped)?|to.?do|pending|missing|-100|-?999|-99"
+)
 # Each is a class in some files, and marks the unlabelled majority in others.
 _NO_LABEL_IF_MOST = {"-1", "none"}
 _OVERWHELMING_SHARE = 0.85
 _ONE_IN_A_LIST = re.compile(r"""\[(['"])([^'"]*)\1\]""")
+_SEVERAL_IN_A_LIST = re.compile(r"""\[['"].*['"], ?['"].*['"]\]""")
 
 
 @lru_cache(maxsize=1024)
@@ -78,7 +81,9 @@ def interpret(
     counts = Counter({key: found.total() for key, found in spellings.items()})
     names = {key: found.most_common(1)[0][0] for key, found in spellings.items()}
     if classes is None:
-        signs = ["-"] if "+" in counts else []
+        if several := next(filter(_SEVERAL_IN_A_LIST.fullmatch, names.values()), None):
+            raise ScrError(f"{place}: {several} is several labels. Keep one for each text.")
+        signs = [key.replace("+", "-") for key in counts if set(key) == {"+"}]
         kept = {*label_keys(counts), *map(label_key, [*known, *signs])} & counts.keys()
         if option and (doubt := next(_doubts(counts, kept, names), None)):
             raise ScrError(
@@ -87,9 +92,10 @@ def interpret(
             )
     else:
         kept = set(map(label_key, classes))
-        if absent := [name for name in classes if label_key(name) not in counts]:
+        possible = {*counts, *map(label_key, known)}
+        if absent := [name for name in classes if label_key(name) not in possible]:
             raise ScrError(
-                f"{place}: no row has the label '{absent[0]}'. Correct {option}. "
+                f"{place}: no row has the label '{absent[0]}'. Correct {option or '--classes'}. "
                 f"Labels: {_listed(counts.keys() - {''}, counts, names)}."
             )
     return Labels(
@@ -101,6 +107,8 @@ def interpret(
 
 def _doubts(counts: Counter[str], classes: set[str], names: dict[str, str]) -> Iterator[str]:
     all_labelled = len(classes) == len(counts)
+    if names.get("na") == "NA" and any(re.fullmatch("[A-Z]{2}", names[key]) for key in classes):
+        yield "is 'NA' a class, or does it mark rows without a label?"
     for key in sorted(classes):
         usual_share = 0.5 if key in _NO_LABEL_IF_MOST else _OVERWHELMING_SHARE
         dominates = all_labelled and counts[key] > usual_share * counts.total()

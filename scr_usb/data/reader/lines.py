@@ -19,7 +19,7 @@ _BINARY = re.compile(r"\x00|[\x01-\x08]{2}")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # Any bytes decode as Windows-1252. UTF-8 then shows as "Ã©" or "â€™", another script as a run of
 # symbols, and Polish as "by³a".
-_GARBLED = re.compile(r"[ÂÃ][\xa0-\xbf]|â[€‚]|[^\x00-\x7f\xa0…•–—]{4}|[a-z][³¹¿][a-z]")
+_GARBLED = re.compile(r"[ÂÃ][\xa0-\xbf]|â[€‚]|[^\x00-\x7f\xa0…•–—¡¿£€°“”‘’«»]{4}|[a-z][³¹¿][a-z]")
 
 
 class Lines:
@@ -51,7 +51,7 @@ class Lines:
         return self._source.error(
             f"line {number} is binary, or is not in {options.encoding or 'UTF-8'}. Save the whole "
             f"file as UTF-8 or, if it is all in another encoding, name that with "
-            f"{options.flag('encoding')}, such as cp1250, cp1251, cp932 or gbk."
+            f"{options.flag('encoding')}, such as cp1252, cp1250, cp1251, cp932 or gbk."
         )
 
     def _read(self, encoding: str, longest: int) -> Iterator[str]:

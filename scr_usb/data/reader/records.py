@@ -34,7 +34,8 @@ def json_table(source: Source, lines: Lines) -> Table:
             f"the JSON cannot be read ({error}). Give a list of objects, or one a line."
         ) from error
     rows = (list(map(_flat(record).get, columns)) for record in records() if record)
-    return replace(named_table(source, map(".".join, columns), rows), nesting=list(columns))
+    table = named_table(source, map(".".join, columns), rows)
+    return replace(table, objects=(record for record in records() if record))
 
 
 def _source(lines: Lines) -> Callable[[], Iterable[Any]]:
@@ -64,10 +65,11 @@ def _records(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if all(key.isdigit() for key in document):  # {"0": record, "1": record}
-        return list(document.values())
+        is_numbering = list(document) == list(map(str, range(len(document))))
+        return list(document.values()) if is_numbering else _with_ids(document)
     if all(isinstance(value, dict) for value in document.values()):
         if not all(key.isdigit() for value in document.values() for key in value):
-            return list(document.values())  # {"name": record}
+            return _with_ids(document)  # {"name": record}
         rows: dict[str, dict[str, Any]] = defaultdict(dict)
         for name, column in document.items():  # {"text": {"0": ...}, "label": {"0": ...}}
             for number, value in column.items():
@@ -86,6 +88,12 @@ def _records(document: Any) -> list[Any]:
             raise ValueError("its lists differ in length")
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
     return [document]
+
+
+def _with_ids(document: dict[str, Any]) -> list[Any]:
+    records = [item if isinstance(item, dict) else {"text": item} for item in document.values()]
+    name = "json_id" if any("id" in record for record in records) else "id"
+    return [{name: key, **record} for key, record in zip(document, records, strict=True)]
 
 
 def _flat(record: dict[str, Any]) -> dict[Keys, object]:

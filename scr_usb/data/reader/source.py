@@ -18,6 +18,7 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None
     header: bool | None = None
+    quotes: str | None = None
     usual_text_column: str | None = None
     """The column that a model was fitted on, which is taken if the file has it."""
     usual_label_column: str | None = None

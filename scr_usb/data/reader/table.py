@@ -34,8 +34,8 @@ class Table:
     """Each as long as `names`."""
     schema: Any = None
     """Of a Parquet file."""
-    nesting: list[tuple[str, ...]] | None = None
-    """Of JSON objects: the keys that lead to each column."""
+    objects: Iterator[dict[str, Any]] | None = None
+    """Of a JSON file: the object that each row was."""
 
 
 def named_table(source: Source, names: Iterable[str], rows: Iterable[Sequence[object]]) -> Table:
@@ -55,6 +55,9 @@ def find_table(
     at = find_header(source, [row.cells for row in sample], may_have_header)
     header = Row(0, [], []) if at is None else sample[at]
     body = _untitled(sample) if at is None else sample[at + 1 :]
+    # Under its names, Qualtrics has a row of questions and one of its own identifiers.
+    ends = [n for n, row in enumerate(body[:2], 1) if row.cells[0].startswith('{"ImportId"')]
+    body = body[max(ends, default=0) :]
     source.skipped["of titles"] = len(sample) - len(body) - (at is not None)
     if at is None:
         source.findings["header"] = "none"

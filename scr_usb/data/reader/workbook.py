@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from io import BytesIO, StringIO
 from itertools import islice
@@ -14,10 +15,11 @@ from scr_usb.data.reader.cells import count_words, is_column_name
 from scr_usb.data.reader.source import Source
 from scr_usb.data.reader.table import SAMPLE_ROWS, Table, find_table
 from scr_usb.errors import ScrError, first_line
-from scr_usb.output.spreadsheet import FormattedNumber
+from scr_usb.output.spreadsheet import FormattedNumber, with_time_format
 
 _ZERO_PADDED = re.compile(r"00[0\\ -]*")
 _MOST_ROWS_OF_A_COVER_SHEET = 3
+_WIDEST_GAP = 10
 
 
 @dataclass
@@ -28,6 +30,8 @@ class _Sheet:
     def put(self, row: int, column: int, value: object, number_format: str) -> None:
         if type(value) in (int, float) and number_format != "General":
             value = _with_format(value, number_format)  # type: ignore[arg-type]
+        elif isinstance(value, datetime):
+            value = with_time_format(value, number_format)
         if value is not None and value != "":
             self.cells[row][column] = value
 
@@ -38,9 +42,9 @@ class _Sheet:
                 self.cells[row][column] = value
 
     def rows(self) -> Iterator[list[object]]:
-        """Without the empty columns between filled ones."""
-        used = sorted({column for row in self.cells.values() for column in row})
-        columns = [*range(1, min(used, default=1)), *used]
+        """A wide gap of empty columns is narrowed."""
+        used = {column for row in self.cells.values() for column in row}
+        columns = sorted({c for end in used for c in range(max(1, end - _WIDEST_GAP), end + 1)})
         for number in range(1, max(self.cells, default=0) + 1):
             yield list(map(self.cells[number].get, columns)) if number in self.cells else []
 

@@ -23,7 +23,7 @@ class LabellingHook(Hook):
 
     def before_train_step(self, algorithm: "TextRuntime") -> None:
         config, step = algorithm.job.config, algorithm.it
-        has_started = step >= config.ulb_start_iter
+        has_started = step >= int(config.ulb_delay * config.num_train_iter)
         algorithm.lambda_u = config.ulb_loss_ratio * has_started
         loader = algorithm.loader_dict["train_ulb"]
         if not has_started:

@@ -236,3 +236,99 @@ def test_like_labels_that_are_two_classes(read, pair):
 def test_an_option_that_fits_nothing_is_refused(read, option):
     with pytest.raises(ScrError, match=f"--{option.replace('_', '-')}"):
         read(with_labels(), **{option: "absent"})
+
+
+def as_csv(rows, separator=","):
+    csv.writer(out := io.StringIO(), delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    "text", ["Hi,\nIt broke,\nPlease help,\nThanks,\nAnna", "Tea,cake\nBread,jam", "A,1\nB,0\nC,1"]
+)
+def test_a_quoted_letter_is_one_text(read, text):
+    rows = [
+        (text, "1"),
+        ("Well, it works", "0"),
+        *((t, str(n % 2)) for n, (t, _) in enumerate(ROWS)),
+    ]
+    assert pairs(read(as_csv([("text", "label"), *rows]))) == rows
+
+
+@pytest.mark.parametrize(
+    ("separator", "text"), [(",", "It cost 1,0\nso no"), ("\t", "A\tb\nand c")]
+)
+def test_lines_that_may_be_rows_are_a_question(read, separator, text):
+    rows = [(text, "1"), *((t, str(n % 2)) for n, (t, _) in enumerate(ROWS))]
+    content = as_csv([("text", "label"), *rows], separator)
+    with pytest.raises(ScrError, match=r"lines 2 to 3 one row.*--quotes enclose"):
+        read(content)
+    assert pairs(read(content, quotes="enclose")) == rows
+    assert len(read(content, quotes="text", classes=("0", "1")).texts) == len(rows) + 1
+
+
+def test_stray_quotes_in_a_single_column_are_a_question(read):
+    texts = ['"Best one ever', *(text for text, _ in ROWS), 'Too small at 12"']
+    content = "\n".join(["text", *texts])
+    with pytest.raises(ScrError, match="--quotes text"):
+        read(content)
+    assert read(content, quotes="text").texts == texts
+
+
+def test_a_column_is_ours_only_beside_a_prediction(read):
+    assert pairs(read(lines("{text},{label}", header="p_text,p_mood\n"))) == ROWS
+
+
+@pytest.mark.parametrize(
+    "header", ["Timestamp,1. How was your last order from us", "Timestamp,Anything else to add?"]
+)
+def test_a_surveys_questions_are_its_header(read, header):
+    assert len(read(lines("2024-03-01 10:{n:02},{text}", header=header + "\n")).texts) == len(ROWS)
+
+
+def test_years_may_name_columns(read):
+    assert len(read(lines("{text},{n},{n}", header="Review,2023,2024\n")).texts) == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "first", ["Not good,mixed", "Any other remarks that you would share,Overall"]
+)
+def test_a_first_row_of_its_own_class_is_a_question(read, first):
+    content = lines("{text},{label}", header=first + "\n")
+    with pytest.raises(ScrError, match="--header yes or --header no"):
+        read(content)
+    assert [len(read(content, header=answer).texts) for answer in (True, False)] == [18, 19]
+
+
+def test_the_further_header_rows_of_qualtrics(read):
+    header = 'ResponseId,Q1\nResponse ID,How was it?\n"{""ImportId"":""_recordId""}",x\n'
+    assert read(lines("R_{n},{text}", header=header)).texts == [text for text, _ in ROWS]
+
+
+def test_partly_labelled_lines(read):
+    rows = [*ROWS[:9], *((text + " too", None) for text, _ in ROWS)]
+    tagged = "".join(f"__label__{y} {t}\n" if y else f"{t}\n" for t, y in rows)
+    assert pairs(read(tagged, "a.txt")) == rows
+    with pytest.raises(ScrError, match="several labels"):
+        read(tagged + "__label__a __label__b Both of them\n", "a.txt")
+    for template in ("{0}@{1}\n", "{1}@{0}\n"):
+        marked = "".join(template.format(t, y) if y else f"{t}\n" for t, y in rows)
+        with pytest.raises(ScrError, match="--separator"):
+            read(marked, "a.txt")
+        assert pairs(read(marked, "a.txt", separator="@")) == rows
+
+
+def test_markers_that_are_classes_in_some_files(read):
+    assert read(with_labels("++", "--")).labels[-1] == "--"
+    for labels, message in [
+        (("EU", "NA"), "is 'NA' a class"),
+        (("todo", "done"), "is 'todo' a class"),
+        (("\"['a', 'b']\"",), "several labels"),
+    ]:
+        with pytest.raises(ScrError, match=message):
+            read(with_labels(*labels))
+
+
+def test_runs_of_symbols_in_windows_1252(read):
+    text = "¡¡¡¡Qué caro!!!! £££££"
+    assert read(f"text,label\n{text},a\n".encode("cp1252")).texts == [text]
