@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test gpu-check
 
 demo: .venv/installed
 	$(BIN)/scr-usb demo
@@ -12,6 +12,9 @@ test: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+gpu-check: .venv/installed
+	$(BIN)/python -m benchmarks.gpu_check
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv

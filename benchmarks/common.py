@@ -10,7 +10,7 @@ from scr_usb.data import corpora
 from scr_usb.storage.files import default_data_dir
 
 Result = TypeVar("Result")
-TEXTS = ("fsa", "amazon", "long")
+TEXTS = ("fsa", "amazon", "long", "sample")
 
 
 def isolated(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -25,15 +25,15 @@ from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 
-TARGET = 4
+TARGET = 10
 PLAIN_ROWS = 32
 
 
 class PlainGenerate:
     """As transformers' documentation has it, in the hardware's fastest float."""
 
-    def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
-        device = Device.choose()
+    def __init__(self, settings: RewriteSettings, prompt: Prompt, gpu: int | None = None) -> None:
+        device = Device.choose(gpu)
         self.settings, self.prompt = settings, prompt
         self.tokenizer = AutoTokenizer.from_pretrained(settings.llm, padding_side="left")
         self.model = AutoModelForCausalLM.from_pretrained(settings.llm, dtype=device.dtype).to(
@@ -67,7 +67,7 @@ class PlainGenerate:
 def measure(texts: list[str], plain: bool, settings: dict[str, Any]) -> tuple[int, float]:
     """Kept rewrites and seconds, from an empty cache."""
     if plain:
-        mock.patch("scr_usb.augment.llm.backends.start", PlainGenerate).start()
+        mock.patch("scr_usb.augment.llm.backends.registry.start", PlainGenerate).start()
     with TemporaryDirectory() as cache:
         os.environ["SCR_USB_CACHE"] = cache
         with Rewriter("ce", RewriteSettings(llm_retries=0, **settings)) as rewriter:

@@ -6,6 +6,8 @@ from typing import Any
 
 # Hugging Face's libraries would otherwise add details of this machine to each download request.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# For a model without safetensors, transformers would ask a service to open a pull request.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 
 def register() -> None:

@@ -109,9 +109,9 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
             shutil.copytree(self._model, scratch)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """From `save`, from `scr-usb fit`, or from a run folder."""
-        return cls()._opened(Path(path))
+    def load(cls, path: str | os.PathLike[str], gpu: int | None = None) -> Self:
+        """From `save`, from `scr-usb fit`, or from a run folder. A `gpu` of -1 is the CPU."""
+        return cls(settings=None if gpu is None else {"gpu": gpu})._opened(Path(path))
 
     def _keys(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("algorithm", "net", "llm")}
@@ -124,8 +124,8 @@ class SCRClassifier(ClassifierMixin, BaseEstimator):
     def _opened(self, folder: Path) -> Self:
         from scr_usb.inference.predictor import Predictor
 
-        self._model = model_folder(folder).resolve()
-        self._predictor = Predictor(self._model)
+        self._model, gpu = model_folder(folder).resolve(), self._keys().get("gpu")
+        self._predictor = Predictor(self._model, gpu=None if gpu is None else int(gpu))
         self._versions = _versions(self._model)
         typed, names = self._model / _LABELS, self._predictor.classes
         labels = json.loads(typed.read_bytes()) if typed.exists() else names

@@ -60,7 +60,8 @@ def save_encoder(folder, family="bert", **options):
     tokenizer = _tokenizer(["[CLS]", "[PAD]", "[SEP]"], "[CLS] $A [SEP]", pad_token="[PAD]")
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(
-        family, vocab_size=len(tokenizer), num_attention_heads=4, **SIZES, **ids, **options
+        family,
+        **{"vocab_size": len(tokenizer), "num_attention_heads": 4, **SIZES, **ids, **options},
     )
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)

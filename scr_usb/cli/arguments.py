@@ -69,7 +69,12 @@ def add_model_and_file(parser: ArgumentParser, labels: bool) -> None:
     add_model(parser)
     parser.add_argument("file", type=Path, help=FORMS)
     parser.add_argument("--exact", action="store_true", help="compute in fp32, which is slower")
+    add_gpu(parser)
     add_reading(parser, labels)
+
+
+def add_gpu(parser: ArgumentParser) -> None:
+    parser.add_argument("--gpu", type=int, metavar="N", help="which GPU; -1 is the CPU [the first]")
 
 
 def _listed(names: str) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from scr_usb import config
 from scr_usb.augment.llm.engine import Rewriter
 from scr_usb.augment.llm.strategies import STRATEGIES, unused_rewrite_keys
 from scr_usb.augment.llm.summary import Summary
-from scr_usb.cli.arguments import add_reading, read_options
+from scr_usb.cli.arguments import add_gpu, add_reading, read_options
 from scr_usb.cli.options import add_settings
 from scr_usb.config.base import Names
 from scr_usb.config.registry import import_plugins
@@ -40,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier --out")
     parser.add_argument("--preview", type=int, metavar="N", help="try N texts, and time them")
     parser.add_argument("--data_dir", "--data-dir", type=Path, default=files.default_data_dir())
+    add_gpu(parser)
     add_reading(parser, labels=False)
     add_settings(parser, KEYS)
     parser.usage = "%(prog)s FILE [--strategy NAME] [-k K] [--out FILE] [--key value ...]"
@@ -54,11 +55,13 @@ def run(given: Namespace) -> None:
         key for key in unused if getattr(settings, key) != KEYS.model_fields[key].default
     ]:
         raise ScrError(f"{ignored[0]} would have no effect: {unused[ignored[0]]}. Leave it out.")
+    if given.gpu is not None and settings.llm_server:
+        raise ScrError("gpu would have no effect: the server runs the model. Leave it out.")
     if given.out and given.preview is not None:
         raise ScrError("--preview writes no file. Drop it or --out.")
 
     texts = _texts(given)
-    with Rewriter(given.strategy, settings) as rewriter:
+    with Rewriter(given.strategy, settings, given.gpu) as rewriter:
         if given.preview is not None:
             _preview(rewriter, texts, given.preview)
         else:

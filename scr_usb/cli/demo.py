@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(given: Namespace) -> None:
     with nullcontext(given.out) if given.out else TemporaryDirectory() as save_dir:
-        shared = SETTINGS | {"save_dir": save_dir, "seed": given.seed}
+        shared: dict[str, Any] = SETTINGS | {"save_dir": save_dir, "seed": given.seed}
         results = [scr_usb.train(**shared | method) for method in METHODS]
         progress.show(
             "\nThe sample is model-written and model-labelled: its scores are no benchmark."

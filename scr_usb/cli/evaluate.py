@@ -32,7 +32,8 @@ def run(given: Namespace) -> None:
     from scr_usb.inference.predictor import Predictor
 
     truth = [name for name in named if name]
-    predicted = [classes[n] for n in Predictor(model, given.exact).logits(texts).argmax(dim=-1)]
+    logits = Predictor(model, given.exact, given.gpu).logits(texts)
+    predicted = [classes[number] for number in logits.argmax(dim=-1)]
     seen = provenance.were_labelled(model, texts)
     unseen = [(t, p) for t, p, was in zip(truth, predicted, seen or (), strict=False) if not was]
     found = {

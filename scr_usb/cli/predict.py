@@ -31,7 +31,7 @@ def run(given: Namespace) -> None:
     from scr_usb.inference.predictor import Predictor
 
     memory.keep_few_kernels()
-    predictor = Predictor(model, given.exact)
+    predictor = Predictor(model, given.exact, given.gpu)
     with progress.counter("rows labelled") as advance:
         counts = label_file.write(predictor, texts, given.out, advance)
     progress.say(texts.source.account(counts.labelled))

@@ -8,17 +8,19 @@ import torch
 from torch import Tensor
 
 from scr_usb.compute import prefix_attention
+from scr_usb.compute.device import sent
 
 Choose = Callable[[Tensor, Tensor, int], Tensor]
 """From the logits of some rows, their numbers and the step, to their next tokens."""
 
 _TOKENS_A_READING = 512
 """Enough for full speed, and few enough for the activations to stay in the CPU's cache."""
+_TOKENS_A_READING_ON_A_GPU = 4096
 
 
 def supports(config: Any) -> bool:
     """Whether the model's attention is the plain causal kind that ours stands in for."""
-    plain = config.model_type in {"llama", "mistral", "qwen2", "qwen3"}
+    plain = config.model_type in {"llama", "mistral", "qwen2", "qwen3", "smollm3"}
     return plain and getattr(config, "sliding_window", None) is None
 
 
@@ -29,7 +31,7 @@ class Decoder:
         reading = prefix_attention.ReadPrefix()
         self._logits(torch.tensor(prefix), torch.arange(len(prefix)), reading, keep=1)
         self.prefix = reading.layers
-        self.memory = torch.empty(0, dtype=model.dtype)
+        self.memory = torch.empty(0, dtype=model.dtype, device=model.device)
 
     @torch.inference_mode()
     def sample(
@@ -45,7 +47,7 @@ class Decoder:
         replies = torch.full((len(limits), int(limits.max())), -1)
         rows = torch.arange(len(limits))
         for step in range(replies.shape[1]):
-            replies[rows, step] = tokens = choose(logits, rows, step)
+            replies[rows, step] = tokens = choose(logits, rows, step).cpu()
             going = ~torch.isin(tokens, self.stop) & (step + 1 < limits[rows])
             if not going.any():
                 break
@@ -68,7 +70,8 @@ class Decoder:
         self, texts: list[Tensor], text_of_row: Tensor, cache: prefix_attention.RowCache
     ) -> Iterator[Tensor]:
         """Each row's first logits, a few texts at a time."""
-        at_once = max(1, _TOKENS_A_READING // max(map(len, texts)))
+        tokens = _TOKENS_A_READING if self.memory.is_cpu else _TOKENS_A_READING_ON_A_GPU
+        at_once = max(1, tokens // max(map(len, texts)))
         for first in range(0, len(texts), at_once):
             some = texts[first : first + at_once]
             rows = slice(*torch.searchsorted(text_of_row, torch.tensor([first, first + at_once])))
@@ -85,8 +88,8 @@ class Decoder:
         self, tokens: Tensor, positions: Tensor, phase: prefix_attention.Phase, keep: Tensor | int
     ) -> Tensor:
         output = self.model(
-            input_ids=tokens[None],
-            position_ids=positions[None],
+            input_ids=sent(tokens[None], self.model.device),
+            position_ids=sent(positions[None], self.model.device),
             use_cache=False,
             logits_to_keep=keep,
             phase=phase,

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from scr_usb.compute.device import sent
+
 _FLAT_GRAIN = 16
 
 
@@ -34,7 +36,7 @@ class Layout:
         slots = torch.empty_like(used).index_put_((source[used],), used)
 
         def moved(index: Tensor) -> Tensor:
-            return index.to(device, non_blocking=True)
+            return sent(index, device)
 
         self._source, self._slots = moved(source), moved(slots)
         self.masks = [moved(mask) for mask in masks]

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from transformers import AttentionInterface
 
 from scr_usb.compute import dropout as cheap
+from scr_usb.compute.device import sent
 from scr_usb.compute.layout import Layout
 
 ATTENTION = "scr_usb_packed"
@@ -20,7 +21,7 @@ ATTENTION = "scr_usb_packed"
 def _has_flash_attention(query: Tensor) -> bool:
     return (
         query.is_cuda
-        and query.dtype == torch.bfloat16
+        and query.dtype != torch.float32
         and query.shape[-1] % 8 == 0
         and torch.backends.cuda.is_flash_attention_available()
         and torch.cuda.get_device_capability(query.device) >= (8, 0)
@@ -55,7 +56,7 @@ def _attention(
             near = (place[:, None] - place).abs() < sliding_window
             # Padding attends to all the text, so that no row of the softmax is empty.
             visible = visible & (near | ~real[:, None, :, None])
-        if q.is_cuda:
+        if not q.is_cpu:
             attend = nn.functional.scaled_dot_product_attention
             outputs.append(attend(q, k, v, visible, dropout, scale=scaling))
         else:
@@ -104,7 +105,7 @@ class PackedForward:
             "position_ids": pad(real.nonzero()[None, :, 1], filler) + first_position(self.model),
             "attention_mask": attention_mask,
         }
-        on_device = {key: value.to(device, non_blocking=True) for key, value in flat.items()}
+        on_device = {key: sent(value, device) for key, value in flat.items()}
         return self.model(**on_device, layout=self.layout)
 
     def _first_tokens(self, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

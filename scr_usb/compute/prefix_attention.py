@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 from transformers import AttentionInterface
 
+from scr_usb.compute.device import sent
+
 NAME = "scr_usb_shared_prefix"
 KeysValues = tuple[Tensor, Tensor]
 """Each [key heads, tokens, head size]."""
@@ -90,12 +92,15 @@ class ReadTexts:
         rows: slice,
         text_of_row: Tensor,
     ) -> None:
-        self.prefix, self.cache, self.rows, self.text_of_row = prefix, cache, rows, text_of_row
+        self.prefix, self.cache, self.rows = prefix, cache, rows
         columns = torch.arange(int(lengths.max()))
-        self.real = columns < lengths[:, None]
-        self.future = (columns > columns[:, None])[:, None]
+        real = (columns < lengths[:, None]).flatten().nonzero()[:, 0]
+        future = (columns > columns[:, None])[:, None]
         # Padding repeats other tokens. It follows the real ones, so the causal mask hides it.
-        self.padded = ((lengths.cumsum(0) - lengths)[:, None] + columns) % lengths.sum()
+        padded = ((lengths.cumsum(0) - lengths)[:, None] + columns) % lengths.sum()
+        self.text_of_row, self.real, self.future, self.padded = (
+            sent(index, cache.keys.device) for index in (text_of_row, real, future, padded)
+        )
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         query, key, value = (states[:, self.padded] for states in (query, key, value))
@@ -107,7 +112,7 @@ class ReadTexts:
             self.prefix[layer],
             scores.masked_fill_(self.future, -torch.inf),
             lambda weights: (weights.flatten(2, 3) @ value).view(query.shape),
-        )[:, self.real]
+        ).flatten(1, 2)[:, self.real]
 
 
 class Decode:
@@ -126,13 +131,15 @@ class Decode:
         columns: Tensor,
         queries_a_head: int,
     ) -> None:
+        place = cache.keys.device
+        used = torch.arange(int(columns.max()) + 1, dtype=torch.int32, device=place)
+        rows, columns = sent(rows, place), sent(columns, place)
         self.prefix, self.cache, self.rows, self.columns = prefix, cache, rows, columns
         _, heads, capacity, size = cache.values[0].shape
-        used = torch.arange(int(columns.max()) + 1, dtype=torch.int32)
         self.unwritten = (used > columns[:, None])[:, None]
-        slots = (rows * heads + torch.arange(heads)[:, None]).int()
+        slots = (rows * heads + torch.arange(heads, device=place)[:, None]).int()
         slots = slots.flatten().repeat_interleave(queries_a_head)[:, None]
-        self.key_lines = slots * size + torch.arange(size, dtype=torch.int32)
+        self.key_lines = slots * size + torch.arange(size, dtype=torch.int32, device=place)
         self.value_lines = slots * capacity + used
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:

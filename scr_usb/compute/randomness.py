@@ -10,7 +10,9 @@ import torch
 
 @contextmanager
 def callers_generators_kept() -> Iterator[None]:
-    with ExitStack() as undo, torch.random.fork_rng(range(torch.cuda.device_count())):
+    # Asking a GPU for its generator would start CUDA, which a caller that has drawn there has.
+    cards = range(torch.cuda.device_count() * torch.cuda.is_initialized())
+    with ExitStack() as undo, torch.random.fork_rng(cards, device_type="cuda"):
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())
         yield

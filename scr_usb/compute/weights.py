@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from scr_usb.compute.used_rows import UsedRows
 
 _BUCKET = 2**22
+_FIRST_SCALE = 2.0**12
+"""Below torch's own, which costs a short run its first few steps."""
 
 
 class Weights:
@@ -29,6 +31,9 @@ class Weights:
         self._trained = [name for name, weight in self.working.items() if weight.requires_grad]
         for weight in body:
             weight.data = weight.data.to(dtype)
+        # Small gradients would vanish in fp16, so the loss is scaled up as far as is safe.
+        place = next(model.parameters()).device.type
+        self._scaler = torch.amp.GradScaler(place, _FIRST_SCALE) if dtype == torch.float16 else None
         self.ema_m, self.ema_interval = ema_m, ema_interval
         self.average = {name: w.clone() for name, w in self.masters.items()} if ema_m else {}
         self._set_aside: dict[str, Tensor] = {}
@@ -63,11 +68,11 @@ class Weights:
 
         with ExitStack() as hooks:
             # A CPU steps each layer while its gradient is in the cache. Clipping needs them all.
-            if loss.is_cpu and not max_norm:
+            if loss.is_cpu and not (max_norm or self._scaler):
                 for name in self._trained:
                     weight, hook = self.working[name], partial(step_a_full_bucket, name)
                     hooks.enter_context(weight.register_post_accumulate_grad_hook(hook))
-            loss.backward()
+            (self._scaler.scale(loss) if self._scaler else loss).backward()
         self._step([n for n, w in self.working.items() if w.grad is not None], optimizer, max_norm)
 
     def update_moving_average(self, steps_done: int) -> None:
@@ -89,18 +94,25 @@ class Weights:
         self, names: list[str], optimizer: torch.optim.Optimizer, max_norm: float = 0
     ) -> None:
         gradients = {name: _taken_in_fp32(self.working[name]) for name in names}
+        dense = [name for name in names if name not in self._used_rows]
+        for name in dense:
+            self.masters[name].grad = gradients[name]
+        if self._scaler:
+            self._scaler.unscale_(optimizer)
         if max_norm:
             values = [g.values() if g.is_sparse else g for g in gradients.values()]
             scale = max_norm / (nn.utils.get_total_norm(values) + 1e-6)
             torch._foreach_mul_(values, scale.clamp(max=1))
         for name in gradients.keys() & self._used_rows.keys():
-            self._used_rows[name].step(gradients.pop(name))
-        for name, gradient in gradients.items():
-            self.masters[name].grad = gradient
-        optimizer.step()
-        for name in gradients:
+            self._used_rows[name].step(gradients[name])
+        if self._scaler:
+            self._scaler.step(optimizer)
+            self._scaler.update()
+        else:
+            optimizer.step()
+        for name in dense:
             self.masters[name].grad = None
-            self._refresh(name)
+        self._refresh(dense)
 
     def apply_shadow(self) -> None:
         for name in self._trained if self.average else ():
@@ -112,18 +124,23 @@ class Weights:
             name, data = self._set_aside.popitem()
             self.working[name].data = data
 
-    def state_dict(self) -> dict[str, dict[str, Tensor]]:
-        return {"masters": self.masters, "average": self.average}
+    def state_dict(self) -> dict[str, dict[str, Any]]:
+        scaling = {"scaler": self._scaler.state_dict()} if self._scaler else {}
+        return {"masters": self.masters, "average": self.average, **scaling}
 
-    def load_state_dict(self, state: Mapping[str, Mapping[str, Tensor]]) -> None:
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
         for name, master in self.masters.items():
             master.copy_(state["masters"][name])
-            self._refresh(name)
+        self._refresh(self.masters)
         self.average = {n: w.to(self.masters[n].device) for n, w in state["average"].items()}
+        if self._scaler and "scaler" in state:
+            self._scaler.load_state_dict(state["scaler"])
 
-    def _refresh(self, name: str) -> None:
-        if self.working[name].dtype != self.masters[name].dtype:
-            self.working[name].data.copy_(self.masters[name])
+    def _refresh(self, names: Iterable[str]) -> None:
+        """In one call, since a GPU copies a weight in less time than Python takes to ask."""
+        if cast := [n for n in names if self.working[n].dtype != self.masters[n].dtype]:
+            working = [self.working[name].data for name in cast]
+            torch._foreach_copy_(working, [self.masters[name] for name in cast])
 
 
 def _taken_in_fp32(weight: Any) -> Tensor:

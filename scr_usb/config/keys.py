@@ -104,18 +104,18 @@ class Config(Keys):
     num_warmup_iter: int = Field(0, ge=0)
     """Steps over which the learning rate rises from 0."""
     num_eval_iter: int = Field(75, ge=1)
-    """Steps between evaluations, each of which also writes the resume checkpoint."""
+    """Steps between evaluations, which also write the resume checkpoint."""
     patience: int = Field(10, ge=0)
     """Stop after this many evaluations without a gain; 0 never stops early."""
     select_by: Literal["accuracy", "macro_f1"] = "accuracy"
     """The validation score that chooses the checkpoint."""
 
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """`auto` is bf16 where the hardware has it. Updates are always summed in fp32."""
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
+    """`auto` is bf16 where the hardware has it, else fp16 on CUDA. Updates are summed in fp32."""
     fast_path: bool = True
     """`false` runs transformers' own padded forward pass."""
-    gpu: int | None = Field(None, ge=0)
-    """Which CUDA device to use, if there is any. By default, the first."""
+    gpu: int | None = Field(None, ge=-1)
+    """Which GPU to use, if there is any. By default, the first; -1 is the CPU."""
     eval_batch_size: int = Field(32, ge=1)
     """Texts a batch in evaluation."""
 
@@ -129,6 +129,10 @@ class Config(Keys):
     """Also log to `tensorboard/` in the run folder."""
     use_wandb: bool = False
     """Also log to Weights & Biases."""
+    wandb_project: str = "scr_usb"
+    """The project there."""
+    wandb_group: str | None = None
+    """The group there, such as one for each sweep."""
 
     method: Keys = Keys()
     rewriting: RewriteSettings = RewriteSettings()

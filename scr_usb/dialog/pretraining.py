@@ -14,14 +14,8 @@ from scr_usb.storage import run_folder
 from scr_usb.storage.run_folder import RunFolder
 
 _MAY_CHANGE = {
-    "pairs",
-    "data_dir",
-    "save_dir",
-    "save_name",
-    "message_column",
-    "reply_column",
-    "sheet",
-    "encoding",
+    *("pairs", "data_dir", "save_dir", "save_name", "gpu"),
+    *("message_column", "reply_column", "sheet", "encoding"),
 }
 _SAMPLES = 5
 
@@ -53,7 +47,8 @@ def pretrain(
             f"{len(store.validation):,} for validation"
         )
         folder.begin(identity, settings.flat(), overwrite, inputs)
-        trainer.run(folder)
+        with trainer.device.in_use("lower batch_size or max_length"):
+            trainer.run(folder)
         with folder.manifest.writing(folder.model) as scratch:
             hub.save(model.encoder, scratch)
             model.tokenize.save(scratch)

@@ -43,6 +43,8 @@ class PretrainSettings(Keys):
     """Adadelta's rate."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` is bf16 where the hardware has it."""
+    gpu: int | None = Field(None, ge=-1)
+    """Which GPU to use, if there is any. By default, the first; -1 is the CPU."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Picks the first weights and the batches."""
     save_dir: Path = Path("saved_models")

@@ -20,7 +20,9 @@ from scr_usb.storage.run_folder import RunFolder
 class Trainer:
     def __init__(self, store: Store) -> None:
         self.store, settings = store, store.settings
-        self.device = Device.choose(precision=settings.precision)
+        self.device = Device.choose(settings.gpu, settings.precision)
+        if self.device.precision == "fp16":  # This loop scales no loss.
+            self.device = Device(self.device.place, "fp32")
         torch.manual_seed(settings.seed)
         size, longest = settings.lstm.vocabulary_size, settings.max_length + 1
         tokenize = Tokenizer(char_lstm.tokenizer_for(store.characters, size, longest))

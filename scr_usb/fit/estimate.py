@@ -21,8 +21,8 @@ _LEAST_SECONDS_A_STEP = 0.03
 _SECONDS_TO_LOAD_AND_SAVE = 30
 
 
-def _operations_a_second() -> float:
-    device = Device.choose()
+def _operations_a_second(gpu: int | None) -> float:
+    device = Device.choose(gpu)
     size = 768 if device.is_cpu else 4096
     matrix = torch.ones(size, size, dtype=device.dtype, device=device.place)
     timer = timeit.Timer(lambda: (matrix @ matrix)[0, 0].item(), time.perf_counter)
@@ -40,8 +40,9 @@ def _weights(name: str) -> float:
 
 def seconds(plan: Plan) -> tuple[float | None, float]:
     """For rewriting, which is unknown if a server does it, and for training."""
-    speed, recipe = _operations_a_second(), plan.stages[-1]
+    recipe = plan.stages[-1]
     last, llm = recipe.config, recipe.config.rewriting
+    speed = _operations_a_second(last.gpu)
     is_lstm = last.net == char_lstm.NAME
     weights = (
         4 * last.lstm.hidden_size**2 if is_lstm else _weights(str(builder.starting_point(last)))

@@ -12,11 +12,11 @@ from scr_usb.output.spreadsheet import with_guard
 _ROWS = 100
 
 
-def write(folder: FitFolder, texts: Sequence[str]) -> Path | None:
+def write(folder: FitFolder, texts: Sequence[str], gpu: int | None) -> Path | None:
     """Under a new name, if someone has typed into the last one."""
     if not texts:
         return None
-    predictor = Predictor(folder.model)
+    predictor = Predictor(folder.model, gpu=gpu)
     top = predictor.logits(texts).softmax(dim=-1).topk(2)
     margins = top.values[:, 0] - top.values[:, 1]
     table = pd.DataFrame(

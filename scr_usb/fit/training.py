@@ -90,8 +90,8 @@ def _train_stage(
 def _keep_the_best(rows: Rows, plan: Plan, folder: FitFolder, rewrites: int) -> dict[str, Any]:
     splits, configs = plan.splits, [recipe.config for recipe in plan.stages]
     validation = [row.text for row in splits.validation], splits.targets(splits.validation)
-    trained = folder.stages[: len(configs)]
-    candidates = [verdict.Candidate.judged(stage.model, *validation) for stage in trained]
+    trained, gpu = folder.stages[: len(configs)], configs[0].gpu
+    candidates = [verdict.Candidate.judged(stage.model, *validation, gpu) for stage in trained]
     kept = verdict.best(candidates)
     net = committee.load(kept.model)
     net.divide_logits(kept.temperature)
@@ -129,7 +129,7 @@ def _keep_the_best(rows: Rows, plan: Plan, folder: FitFolder, rewrites: int) -> 
         # Until here, an earlier fit in this folder is still whole.
         folder.retire_earlier_fit()
     provenance.write_labelled(folder.manifest, rows.labelled)
-    suggestions = label_next.write(folder, [row.text for row in splits.unlabelled])
+    suggestions = label_next.write(folder, [row.text for row in splits.unlabelled], gpu)
     folder.manifest.write_text(folder.summary, files.as_json(summary))
     for stage in trained:
         stage.manifest.remove(stage.model)

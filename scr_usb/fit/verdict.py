@@ -25,8 +25,10 @@ class Candidate:
     """For each validation row, after calibration."""
 
     @classmethod
-    def judged(cls, model: Path, texts: Sequence[str], targets: Sequence[int]) -> "Candidate":
-        logits, truth = Predictor(model, exact=True).logits(texts), torch.tensor(targets)
+    def judged(
+        cls, model: Path, texts: Sequence[str], targets: Sequence[int], gpu: int | None
+    ) -> "Candidate":
+        logits, truth = Predictor(model, exact=True, gpu=gpu).logits(texts), torch.tensor(targets)
         temperature = calibration.temperature(logits, truth)
         losses = torch.nn.functional.cross_entropy(logits / temperature, truth, reduction="none")
         scores = metrics.scores(truth, logits.argmax(dim=-1)) | {"log_loss": losses.mean().item()}

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from scr_usb.compute import packing
+from scr_usb.compute.device import sent
 from scr_usb.errors import ScrError
 from scr_usb.nets import char_lstm, hub
 from scr_usb.nets.tokens import Tokenizer, Tokens
@@ -126,9 +127,10 @@ class TextClassifier(nn.Module):
 
     def _compute(self, x: Tokens, return_embed: bool) -> dict[str, Tensor]:
         if self._packed:
-            output = self._packed(x["input_ids"], x["attention_mask"])
+            # USB's Dash moves its tokens to the GPU itself.
+            output = self._packed(x["input_ids"].cpu(), x["attention_mask"].cpu())
         else:
-            on_device = {key: value.to(self.model.device) for key, value in x.items()}
+            on_device = {key: sent(value, self.model.device) for key, value in x.items()}
             output = self.model(**on_device, output_hidden_states=return_embed)
         features, self._features = self._features, torch.empty(0)
         embedded = {"embed": output.hidden_states[0]} if return_embed else {}

@@ -59,6 +59,7 @@ def load_weights(auto_class: Any, name: str, new_head: bool = False, **options: 
         auto_class,
         name,
         use_safetensors=True,
+        use_kernels=False,  # On CUDA it would download code from the Hub, and run it.
         output_loading_info=True,
         ignore_mismatched_sizes=True,
         **options,

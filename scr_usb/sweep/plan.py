@@ -86,6 +86,11 @@ class _Planner:
 
     def trial(self, settings: Settings) -> Trial:
         recipe = registry.resolve(_with_absolute_paths(settings))
+        if recipe.config.gpu:
+            raise ScrError(
+                "Ray gives each trial its GPU, so leave out gpu. CUDA_VISIBLE_DEVICES chooses "
+                "among the cards, and --gpus 0 uses none."
+            )
         splits = self._load(recipe)
         recipe = recipe.for_data(splits)
         self._used |= settings.keys() - recipe.unused.keys()

@@ -77,7 +77,7 @@ class Trial:
         files.write_text(self.folder.stopped, json.dumps(evaluations))
         self.tidy(keep_model=False)
 
-    def train(self, threads: int, keep_model: bool, report: Report) -> None:
+    def train(self, threads: int, keep_model: bool, report: Report, on_gpu: bool = True) -> None:
         """On the worker. It reports each evaluation, and at last either `error` or `files`."""
         try:
             self.folder.path.mkdir(parents=True, exist_ok=True)
@@ -86,7 +86,7 @@ class Trial:
                 redirect_stderr(log),
             ):
                 try:
-                    self._train(threads, report)
+                    self._train(threads, report, on_gpu)
                 except Exception:
                     traceback.print_exc()
                     raise
@@ -101,10 +101,11 @@ class Trial:
             {"files": [path.read_text("utf-8") if path.exists() else "" for path in self._small()]}
         )
 
-    def _train(self, threads: int, report: Report) -> None:
+    def _train(self, threads: int, report: Report, on_gpu: bool) -> None:
         os.environ["OMP_NUM_THREADS"] = str(threads)
         import torch
 
+        from scr_usb.compute.device import CPU
         from scr_usb.methods import registry
         from scr_usb.training import experiment
 
@@ -117,7 +118,9 @@ class Trial:
         torch.set_num_threads(threads)
         # A worker that the driver cannot see may have finished just before the sweep was killed.
         if not self.folder.result.exists():
-            recipe = registry.resolve(self.settings).for_data(self.splits)
+            # Ray hides no GPU from a task that asked for none.
+            settings = self.settings | ({} if on_gpu else {"gpu": CPU})
+            recipe = registry.resolve(settings).for_data(self.splits)
             experiment.run(recipe, self.splits, rewrites=self.rewrites, watch=watch)
 
     def tidy(self, keep_model: bool) -> None:

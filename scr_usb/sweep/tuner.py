@@ -28,6 +28,8 @@ def run(
     history = {trial.name: trial.evaluations() for trial in trials if trial.is_over()}
     threads, metric = int(resources["cpu"]), f"eval/{trials[0].settings['select_by']}"
 
+    on_gpu = resources["gpu"] > 0
+
     def work(choice: dict[str, str]) -> None:
         heard: list[dict[str, float]] = []
 
@@ -42,7 +44,7 @@ def run(
             for point in history[choice["name"]]:
                 report(point)
         else:
-            ray.get(parcels[choice["name"]]).train(threads, keep_models, report)
+            ray.get(parcels[choice["name"]]).train(threads, keep_models, report, on_gpu)
 
     tune.Tuner(
         tune.with_resources(work, dict(resources)),

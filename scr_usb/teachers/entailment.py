@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
 from scr_usb.compute import int8
-from scr_usb.inference.predict import in_batches
+from scr_usb.inference.predict import BatchSize, in_batches
 from scr_usb.nets import hub
 from scr_usb.nets.tokens import Tokenizer, Tokens
 from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions
@@ -46,7 +46,8 @@ class EntailmentProbe(Teacher):
         return Opinion(torch.tensor(votes), features)
 
     def features(self, texts: Sequence[str]) -> Tensor:
-        return in_batches(self._hidden_states, self.tokenize, texts, _TEXTS_A_BATCH)
+        size = BatchSize.on(self.options.device, _TEXTS_A_BATCH)
+        return in_batches(self._hidden_states, self.tokenize, texts, size)
 
     def _hidden_states(self, batch: Tokens) -> Tensor:
         batch = {key: value.to(self.model.device) for key, value in batch.items()}

@@ -66,10 +66,10 @@ class Algorithm(Method, AlgorithmBase):
 
     @classmethod
     def check(cls, config: Config, splits: Splits, device: Device) -> None:
-        if cls.needs_cuda and device.is_cpu:
+        if cls.needs_cuda and not device.is_cuda:
             raise ScrError(
-                f"USB's {config.algorithm} calls CUDA in its own code, and this machine has no "
-                "GPU. Choose another algorithm, such as fixmatch."
+                f"USB's {config.algorithm} calls CUDA in its own code, and this run has no "
+                "NVIDIA GPU. Choose another algorithm, such as fixmatch."
             )
         if cls.labels_weak_view and config.pseudo_labels == "average" and not config.ema_m:
             raise ScrError("pseudo_labels: average needs ema_m above 0. Or make it `current`.")

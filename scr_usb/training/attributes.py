@@ -16,7 +16,7 @@ _STATEFUL = (nn.Module, torch.optim.Optimizer, torch.optim.lr_scheduler.LRSchedu
 def stateful_parts(owner: Any) -> Iterator[tuple[str, Any]]:
     """Its nets, optimisers and schedules by name, with those in its lists and dicts."""
     for name, value in vars(owner).items():
-        inside = enumerate(value) if isinstance(value, list | tuple) else ()
+        inside: Any = enumerate(value) if isinstance(value, list | tuple) else ()
         inside = value.items() if isinstance(value, dict) else inside
         for place, part in [(name, value), *((f"{name}.{key}", part) for key, part in inside)]:
             if isinstance(part, _STATEFUL) and part.state_dict():

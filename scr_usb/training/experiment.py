@@ -41,7 +41,7 @@ def run(
     inputs = [*inputs, *identity.named_files(recipe).values()]
     folder.check(known, overwrite, inputs)
     method.check(config, splits, device)
-    with folder.locked():
+    with folder.locked(), device.in_use("lower batch_size, uratio or max_length"):
         if rewrites is None:
             rewrites = views.rewrites_of(
                 views.texts_to_rewrite(method, config, splits), config, splits

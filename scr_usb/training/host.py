@@ -1,9 +1,24 @@
 """The names that we use of semilearn, which is imported here and nowhere else."""
 
+import sys
 import warnings
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
+
+class _AimOnDemand(ModuleType):
+    """semilearn imports this tracker, of which Windows and vLLM get a release that cannot load."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(import_module("aim"), name)
+
+
+_aim = sys.modules.setdefault("aim", _AimOnDemand("aim"))
 # It uses a timm module's old name, and makes a folder at home for a corpus of images.
 _stray = Path.home() / ".medmnist"
 _was_there = _stray.exists()
@@ -16,6 +31,8 @@ with warnings.catch_warnings():
     from semilearn.core import AlgorithmBase
     from semilearn.core.hooks import Hook
     from semilearn.core.utils import ALGORITHMS, get_cosine_schedule_with_warmup, get_optimizer
+if isinstance(_aim, _AimOnDemand):
+    del sys.modules["aim"]
 if not _was_there:
     with suppress(OSError):
         _stray.rmdir()

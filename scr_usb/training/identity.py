@@ -15,6 +15,7 @@ from scr_usb.training.recipe import Recipe
 
 MAY_CHANGE = {
     *("save_dir", "save_name", "gpu", "use_tensorboard", "use_wandb"),
+    *("wandb_project", "wandb_group"),
     *("llm_backend", "llm_concurrency", "llm_timeout"),
     # These are known by their content.
     *("data_dir", "rewrites", "prompt", "imports"),

@@ -95,6 +95,7 @@ def _unused_keys(method: type[Method], config: Config) -> dict[str, str]:
             f"the algorithm {name} takes no pseudo-labels from an average",
         ),
         (config.pseudo_labels != "average", ("ulb_delay",), "pseudo_labels is not average"),
+        (not config.use_wandb, ("wandb_project", "wandb_group"), "use_wandb is off"),
         (not config.ema_m, ("ema_interval",), "ema_m is 0"),
         (is_lstm, ("fresh_pooler", "frozen_share"), f"{char_lstm.NAME} is one layer"),
         (not is_lstm, CharLstmSettings.model_fields, f"net is not {char_lstm.NAME}"),

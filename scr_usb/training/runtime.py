@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from scr_usb.compute.device import sent
 from scr_usb.compute.weights import Weights
 from scr_usb.inference import calibration, metrics
 from scr_usb.inference.predict import predict_logits
@@ -122,7 +123,11 @@ class TextRuntime(AlgorithmBase):
         optimizer = optimisation.optimizer(self.model, self.weights, config)
         every_step = config.ema_m and config.ema_interval == 1  # Such an average needs every row.
         sparse = config.fast_path and self.job.device.is_cpu and not every_step
-        if sparse and isinstance(optimizer, torch.optim.AdamW):
+        if (
+            sparse
+            and self.job.device.precision != "fp16"
+            and isinstance(optimizer, torch.optim.AdamW)
+        ):
             for net in self.model.modules():
                 if isinstance(net, TextClassifier):
                     self.weights.skip_unused_rows(net.model.get_input_embeddings(), optimizer)
@@ -155,7 +160,7 @@ class TextRuntime(AlgorithmBase):
 
     def process_batch(self, input_args: Any = None, **batch: Any) -> dict[str, Any]:
         inputs = {
-            key: value.to(self.device, non_blocking=True) if torch.is_tensor(value) else value
+            key: sent(value, self.device) if torch.is_tensor(value) else value
             for key, value in batch.items()
             if key in self.input_keys
         }

@@ -49,7 +49,7 @@ def rewrites_of(texts: Sequence[str], config: Config, splits: Splits) -> Rewrite
     """As `known_rewrites`, after a model has written what the cache lacks."""
     if not texts or config.strong_aug == STORED:
         return known_rewrites(texts, config, splits)
-    with Rewriter(str(config.strong_aug), config.rewriting) as rewriter:
+    with Rewriter(str(config.strong_aug), config.rewriting, config.gpu) as rewriter:
         rewrites = {verdicts.text: verdicts.kept for verdicts in rewriter.rewrite(texts)}
     if not any(rewrites.values()):
         raise ScrError(

@@ -72,17 +72,19 @@ def test_help_loads_no_heavy_library(command):
     assert not {"torch", "semilearn", "transformers"} & set(done.stderr.split())
 
 
-def test_semilearn_leaves_nothing_in_the_home_folder(tmp_path):
+def test_semilearn_needs_no_aim_and_leaves_nothing_in_the_home_folder(tmp_path):
     (home := tmp_path / "home").mkdir()
+    (tmp_path / "aim.py").write_text("raise TypeError('as aim 2.4.0 does')")
     python = [sys.executable, "-c", "import scr_usb; scr_usb.register()"]
-    subprocess.run(python, env=os.environ | {"HOME": str(home)}, check=True)
+    subprocess.run(python, env=os.environ | {"HOME": str(home)}, cwd=tmp_path, check=True)
     assert {path.name for path in home.iterdir()} <= {".cache"}
 
 
 def test_the_demo_learns_with_its_real_encoder(monkeypatch, tmp_path, capsys):
-    monkeypatch.setitem(demo.SETTINGS, "num_train_iter", 60)
+    monkeypatch.setitem(demo.SETTINGS, "num_train_iter", 90)
+    monkeypatch.setitem(demo.METHODS[2], "second_opinion", demo.SETTINGS["net"])
     assert main(["demo", "--out", str(tmp_path / "demo")]) == 0
     scores = [json.loads(p.read_text())["test"] for p in tmp_path.glob("demo/*/result.json")]
-    assert len(scores) == 2
+    assert len(scores) == 3
     assert all(score["accuracy"] > 0.6 for score in scores)
     assert demo.NEW_TEXTS[0] in capsys.readouterr().out

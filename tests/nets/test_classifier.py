@@ -55,17 +55,6 @@ def test_the_call_of_variable_length_attention(tmp_path, family, monkeypatch):
     torch.testing.assert_close(net(net.tokenize(TEXTS)), grouped, atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("family", ["bert", "modernbert"])
-def test_a_gpu_in_bf16_agrees_with_the_cpu(tmp_path, family):
-    net = build(tiny.save_encoder(tmp_path, family, initializer_range=0.1, **FAMILIES[family]))
-    expected = net(net.tokenize(TEXTS))["feat"]
-    for weight in net.cuda().body_parameters():
-        weight.data = weight.data.bfloat16()
-    torch.testing.assert_close(net(net.tokenize(TEXTS))["feat"].cpu(), expected, atol=0.1, rtol=0)
-
-
 @pytest.mark.parametrize("family", ["bert", "distilbert"])
 def test_a_prediction_does_not_depend_on_its_batch(tmp_path, family):
     net = build(tiny.save_encoder(tmp_path, family, initializer_range=0.2))

@@ -73,3 +73,14 @@ def test_a_tokenizer_that_cannot_be_written_is_an_os_error(encoder, tmp_path):
     (tmp_path / "tokenizer.json").mkdir()
     with pytest.raises(OSError, match="directory"):
         hub.save(hub.load(AutoTokenizer, encoder), tmp_path)
+
+
+def test_no_service_is_asked_to_convert_a_pickle(encoder, monkeypatch):
+    def only_the_config(name, file, **_):
+        return f"{encoder}/{file}" if file == "config.json" else None
+
+    monkeypatch.setattr("transformers.modeling_utils.cached_file", only_the_config)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", pytest.fail)
+    with pytest.raises(ScrError, match="is a pickle"):
+        hub.load_weights(AutoModel, "sentence-transformers/all-MiniLM-L6-v2")

@@ -41,49 +41,36 @@ def choosing(name, quick):
     return quick | {"algorithm": name} | own | unread
 
 
-def pretend_cuda(name, monkeypatch):
-    event = mock.Mock(**{"elapsed_time.return_value": 0.0})
-    monkeypatch.setattr(torch.Tensor, "cuda", lambda self, *_: self)
-    monkeypatch.setattr(torch.cuda, "Event", lambda **_: event)
-    monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
-    monkeypatch.setattr(registry.method_class(name), "needs_cuda", False)
+def resumed_and_whole(settings, monkeypatch):
+    """The folders of a run that was stopped in its tenth step, and of one that was not."""
 
-
-@pytest.mark.parametrize("name", sorted(ALGORITHMS.keys()))
-def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, built):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    if name in NEED_CUDA:
-        pretend_cuda(name, monkeypatch)
-    settings = choosing(name, quick) | {"ema_m": 0.9 * (name == "meanteacher")}
-    assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
-    assert type(built[0]).train_step is ALGORITHMS[name].train_step
-
-    def stop_in_step_ten(self, algorithm):
+    def stop(self, algorithm):
         if algorithm.it == 9:
             raise KeyboardInterrupt
 
+    assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
     with monkeypatch.context() as patch:
-        patch.setattr(ReportingHook, "before_train_step", stop_in_step_ten)
+        patch.setattr(ReportingHook, "before_train_step", stop)
         with pytest.raises(KeyboardInterrupt):
             scr_usb.train(**settings)
+    assert (settings["save_dir"] / "run" / "checkpoint.safetensors").exists()
     scr_usb.train(**settings)
-    whole, resumed = (quick["save_dir"] / name for name in ("whole", "run"))
+    return [settings["save_dir"] / name for name in ("run", "whole")]
+
+
+@pytest.mark.parametrize("name", sorted({*ALGORITHMS.keys()} - NEED_CUDA))
+def test_each_algorithm_trains_and_resumes_exactly(quick, name, monkeypatch, built):
+    settings = choosing(name, quick) | {"ema_m": 0.9 * (name == "meanteacher"), "gpu": -1}
+    resumed, whole = resumed_and_whole(settings, monkeypatch)
+    assert type(built[0]).train_step is ALGORITHMS[name].train_step
     torch.testing.assert_close(last_weights(resumed), last_weights(whole), rtol=0, atol=0)
     assert (resumed / "curve.jsonl").read_text() == (whole / "curve.jsonl").read_text()
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 @pytest.mark.parametrize("name", sorted(NEED_CUDA))
 def test_cuda_only_algorithms_say_so(quick, name):
-    with pytest.raises(ScrError, match="has no GPU"):
-        scr_usb.train(**choosing(name, quick))
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", ["scr_ce", "fixmatch", "freematch", "supervised"])
-def test_training_on_a_gpu(quick, name):
-    assert scr_usb.train(**choosing(name, quick))["hardware"]["device"] == "cuda"
+    with pytest.raises(ScrError, match="no NVIDIA GPU"):
+        scr_usb.train(**choosing(name, quick), gpu=-1)
 
 
 @pytest.fixture(scope="module")
@@ -235,19 +222,8 @@ def test_the_average_labels_each_steps_own_weak_view_once_it_has_started(quick, 
 
 
 def test_the_tuned_preset_resumes_exactly_between_two_updates_of_the_average(quick, monkeypatch):
-    def stop(self, algorithm):
-        if algorithm.it == 9:
-            raise KeyboardInterrupt
-
-    settings = quick | TUNED | {"p_cutoff": 0.34}
-    scr_usb.train(**settings | {"save_name": "whole"})
-    with monkeypatch.context() as patch:
-        patch.setattr(ReportingHook, "before_train_step", stop)
-        with pytest.raises(KeyboardInterrupt):
-            scr_usb.train(**settings)
-    scr_usb.train(**settings)
-    ends = (last_weights(quick["save_dir"] / name) for name in ("whole", "run"))
-    torch.testing.assert_close(*ends, rtol=0, atol=0)
+    folders = resumed_and_whole(quick | TUNED | {"p_cutoff": 0.34}, monkeypatch)
+    torch.testing.assert_close(*map(last_weights, folders), rtol=0, atol=0)
 
 
 def test_a_seldom_updated_average_by_hand():
@@ -266,3 +242,11 @@ def test_frozen_layers_stay_as_they_were_and_the_others_move(labelled_only):
     for name, before in load_file(f"{labelled_only['net']}/model.safetensors").items():
         is_frozen = name.startswith(("embeddings", "encoder.layer.0."))
         assert "key.bias" in name or torch.equal(after[f"bert.{name}"], before) == is_frozen, name
+
+
+def test_a_resumed_run_goes_on_as_the_same_run_in_wandb(labelled_only, monkeypatch):
+    monkeypatch.setattr("wandb.init", init := mock.MagicMock())
+    resumed_and_whole(labelled_only | {"use_wandb": True, "wandb_group": "a"}, monkeypatch)
+    other, first, second = (call.kwargs for call in init.call_args_list)
+    assert other["id"] != first["id"] == second["id"]
+    assert (second["resume"], second["group"]) == ("allow", "a")

@@ -11,6 +11,7 @@ from scr_usb.augment.llm.backends.base import Backend, Reply, Request
 from scr_usb.augment.llm.cache import ReplyCache, digest
 from scr_usb.augment.llm.facts import names
 from scr_usb.augment.llm.filters import Verdicts
+from scr_usb.augment.llm.probation import Probation
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.config.rewriting import RewriteSettings
@@ -43,8 +44,8 @@ def _identity(model: str) -> object:
 class Rewriter:
     """A context manager; leaving it frees the model, if one had to be loaded."""
 
-    def __init__(self, strategy: str, settings: RewriteSettings) -> None:
-        self.settings = settings
+    def __init__(self, strategy: str, settings: RewriteSettings, gpu: int | None = None) -> None:
+        self.settings, self._gpu = settings, gpu
         backends.check(settings)
         shipped = STRATEGIES[strategy].prompt
         self.prompt = Prompt.read(settings.prompt or shipped) if shipped else None
@@ -62,11 +63,12 @@ class Rewriter:
             # Some servers answer to any model name, so the name alone does not say who wrote.
             recipe["server"] = settings.llm_server.rstrip("/")
         self.cache = ReplyCache(recipe)
+        self._probation = Probation(self.cache, self.model)
         self._backend: Backend | None = None
 
     def start(self) -> Backend:
         """Load the model, if that has not happened yet."""
-        self._backend = self._backend or backends.start(self.settings, self.prompt)
+        self._backend = self._backend or backends.start(self.settings, self.prompt, self._gpu)
         return self._backend
 
     def __enter__(self) -> Self:
@@ -85,11 +87,13 @@ class Rewriter:
         rest = distinct[len(ready) :]
         if pending := self.pending(rest):
             progress.say(f"{len(pending)} texts need rewrites from {self.model}.")
+            self._probation.passed |= any(each.kept for each in chain(ready, self.cached(rest)))
             self.start()
             # Counted in characters, since time goes with length and short texts come first.
             with progress.bar("Rewriting", sum(map(len, pending))) as advance:
                 for window in _windows(pending):
                     self._fill(window, advance)
+            self._probation.end()
         # From the cache alone, so that processes that share it agree on the result.
         return chain(ready, self.cached(rest))
 
@@ -111,18 +115,16 @@ class Rewriter:
         while asking:
             requests, asking = asking, []
             for batch in self.start().generate(requests):
-                self.cache.add(
-                    (request.text, number, reply)
-                    for request, replies in batch
-                    for number, reply in enumerate(replies, start=len(stored[request.text]))
-                )
-                settled = 0
+                samples, judged, settled = [], [], 0
                 for request, replies in batch:
-                    stored[request.text] += replies
-                    if retry := self._review(request.text, stored[request.text])[1]:
-                        asking.append(retry)
-                    else:
-                        settled += len(request.text)
+                    text = request.text
+                    samples += [(text, *pair) for pair in enumerate(replies, len(stored[text]))]
+                    stored[text] += replies
+                    verdicts, retry = self._review(text, stored[text])
+                    judged.append(verdicts)
+                    asking += [retry] if retry else []
+                    settled += 0 if retry else len(text)
+                self._probation.store(samples, judged)
                 if settled:
                     advance(settled)
 
@@ -137,9 +139,9 @@ class Rewriter:
         for _ in range(1 + self.settings.llm_retries):
             seen = len(verdicts.replies)
             wanted = seen + self.settings.num_rewrites - len(verdicts.kept)
+            for reply in replies[seen:wanted]:
+                verdicts.judge(reply, self.rules)
             if wanted > len(replies):
                 seed = int.from_bytes(digest(f"{len(replies)} {text}")[:4]) >> 2
                 return verdicts, Request(text, wanted - len(replies), seed, token_limit(text))
-            for reply in replies[seen:wanted]:
-                verdicts.judge(reply, self.rules)
         return verdicts, None

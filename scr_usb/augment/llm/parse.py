@@ -2,7 +2,16 @@
 
 import re
 
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+# A chat template may write the opening tag itself, so the closing one can come alone.
+_END_OF_THOUGHT = re.compile(
+    r"[<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]"
+    r"|<\|channel\|>final<\|message\|>|<channel\|>|<\|end_(?:of_)?th\w+\|>",
+    re.IGNORECASE,
+)
+_START_OF_THOUGHT = re.compile(
+    r"\s*(?:[<\[◁](?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]|<\|channel)", re.IGNORECASE
+)
+_TAG = re.compile(r"<\|\w+\|>|</?(?:answer|response)>")
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _ABOUT_THE_TASK = r"(?:paraphras|rewrit|reword|rephras|rebuil|reconstruct|version|sentence)"
 _CHATTER = r"(?:sure|certainly|of course|okay|absolutely)\b[^\n.!]{0,40}[.!,]"
@@ -21,9 +30,16 @@ _FIRST_ITEM = re.compile(r"(?:1[.)]|[-*•]) +(.+)(?:\n.*)?", re.DOTALL)
 _QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|'(.+)'|\*\*([^*]+)\*\*", re.DOTALL)
 
 
+def without_thoughts(reply: str) -> str:
+    """Empty if they never end."""
+    answer = _END_OF_THOUGHT.split(reply)[-1]
+    return "" if _START_OF_THOUGHT.match(answer) else _TAG.sub("", answer).strip()
+
+
 def parse(reply: str, source: str) -> str:
     """The rewrite without its wrapping. What the source has as well is content, not wrapping."""
-    text = _FENCE.sub("", _THINKING.sub("", reply)).strip()
+    has_tags = without_thoughts(source) != source.strip()
+    text = _FENCE.sub("", reply if has_tags else without_thoughts(reply)).strip()
     for opening in (_ENTITY_LIST, _PREAMBLE):
         if (found := opening.match(text)) and not opening.match(source):
             text = text[found.end() :]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from scr_usb.compute.device import sent
 from scr_usb.errors import ScrError
 from scr_usb.training.host import Hook
 
@@ -34,7 +35,7 @@ class AccuracyHook(Hook):
                     labelling.output["logits"] if labelling else algorithm.net(found, only_fc=True)
                 )
                 predicted = logits.argmax(dim=-1)
-                right = predicted == truth.to(predicted.device, non_blocking=True)
+                right = predicted == sent(truth, predicted.device)
                 algorithm.log_dict[name] = right.float().mean()
 
 

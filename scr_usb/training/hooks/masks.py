@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch.nn.functional import one_hot
 
+from scr_usb.compute.device import sent
 from scr_usb.training.host import Hook
 
 if TYPE_CHECKING:
@@ -23,6 +24,6 @@ class MasksHook(Hook):
             shares = {f"class_{number}": share for number, share in enumerate(passed.mean(dim=0))}
             truth = algorithm.loader_dict["train_ulb"].true_labels(algorithm.it)
             if truth is not None:
-                right = labels == truth.to(labels.device, non_blocking=True)
+                right = labels == sent(truth, labels.device)
                 shares["right"] = torch.logical_and(mask, right).float().mean()
             algorithm.log_dict |= {f"{PREFIX}{name}/{key}": share for key, share in shares.items()}

@@ -1,5 +1,6 @@
 """Where the learning curve goes: the terminal, the run folder, and trackers if asked for."""
 
+import secrets
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -60,9 +61,14 @@ class ReportingHook(Hook):
     def _wandb(self, job: Job) -> Watcher:
         import wandb
 
+        # The checkpoint holds the number, and only its id resumes a run there.
+        self.run_number: int = getattr(self, "run_number", secrets.randbits(48))
         try:
             run = wandb.init(
-                project="scr_usb",
+                id=f"{self.run_number:x}",
+                resume="allow",
+                project=job.config.wandb_project,
+                group=job.config.wandb_group,
                 name=job.folder.path.name,
                 dir=job.folder.path,
                 config=job.config.flat(),

@@ -1,5 +1,6 @@
-"""The resume checkpoint and the best weights, written after each evaluation."""
+"""The resume checkpoint and the best weights, written after evaluations."""
 
+import time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from scr_usb.training.host import Hook
 if TYPE_CHECKING:
     from scr_usb.training.runtime import TextRuntime
 
+SECONDS_APART_ON_A_GPU = 120.0
+"""Evaluations come every few seconds there, and a checkpoint takes as long to write."""
+
 
 class SavingHook(Hook):
     """USB's `get_save_dict` lacks the random state and `load_model` needs CUDA, so neither is used.
@@ -23,19 +27,28 @@ class SavingHook(Hook):
     def before_run(self, algorithm: "TextRuntime") -> None:
         if algorithm.job.folder.checkpoint.exists():
             _restore(algorithm, checkpoint.load(algorithm.job.folder.checkpoint))
+        self._saved_at = time.monotonic()
+        self._unsaved_best: dict[str, torch.Tensor] | None = None
 
     def after_train_step(self, algorithm: "TextRuntime") -> None:
         if not algorithm.evaluation_due():
             return
-        best_step = algorithm.selection.best_step
-        new_best = algorithm.weights.evaluated if best_step == algorithm.it + 1 else None
-        checkpoint.save_progress(algorithm.job.folder, _snapshot(algorithm), best_step, new_best)
-        memory.return_freed_memory()
+        step, best_step = algorithm.it + 1, algorithm.selection.best_step
+        is_due = time.monotonic() - self._saved_at >= SECONDS_APART_ON_A_GPU
+        is_due = is_due or algorithm.job.device.is_cpu or step == algorithm.num_train_iter
+        if best_step == step:
+            best = algorithm.weights.evaluated
+            self._unsaved_best = best if is_due else {name: w.clone() for name, w in best.items()}
+        if is_due:
+            state = _snapshot(algorithm)
+            checkpoint.save_progress(algorithm.job.folder, state, best_step, self._unsaved_best)
+            self._saved_at, self._unsaved_best = time.monotonic(), None
+            memory.return_freed_memory()
 
 
 def _snapshot(algorithm: "TextRuntime") -> dict[str, Any]:
     kind, key, *position = np.random.get_state()
-    cuda = algorithm.device.type == "cuda"
+    place = algorithm.device
     return {
         **{name: part.state_dict() for name, part in _parts(algorithm).items()},
         "buffers": dict(algorithm.model.named_buffers()),
@@ -46,7 +59,7 @@ def _snapshot(algorithm: "TextRuntime") -> dict[str, Any]:
         },
         "random": {
             "torch": torch.get_rng_state(),
-            "cuda": torch.cuda.get_rng_state(algorithm.device) if cuda else None,
+            place.type: None if place.type == "cpu" else _module(place).get_rng_state(place),
             "numpy": [kind, np.asarray(key).tolist(), *position],
         },
     }
@@ -64,8 +77,12 @@ def _restore(algorithm: "TextRuntime", state: dict[str, Any]) -> None:
         attributes.restore(owner, saved, algorithm.device)
     torch.set_rng_state(state["random"]["torch"])
     np.random.set_state(tuple(state["random"]["numpy"]))
-    if algorithm.device.type == "cuda" and state["random"]["cuda"] is not None:
-        torch.cuda.set_rng_state(state["random"]["cuda"], algorithm.device)
+    if (of_the_gpu := state["random"].get(algorithm.device.type)) is not None:
+        _module(algorithm.device).set_rng_state(of_the_gpu, algorithm.device)
+
+
+def _module(place: torch.device) -> Any:
+    return torch.get_device_module(place.type)
 
 
 def _parts(algorithm: "TextRuntime") -> dict[str, Any]:

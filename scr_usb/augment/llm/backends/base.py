@@ -29,7 +29,7 @@ Batch = list[tuple[Request, list[Reply]]]
 
 
 class Backend(Protocol):
-    """Built as `Backend(settings, prompt)`, and only when the cache lacks something."""
+    """Built as `Backend(settings, prompt, gpu)`, and only when the cache lacks something."""
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         """Answer each request once with `count` replies, in any order.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, GenerationConfig
 
 from scr_usb.augment.llm.backends.base import Batch, Job, Reply, Request
 from scr_usb.augment.llm.backends.chat_tokens import ChatTokens
@@ -17,24 +17,31 @@ from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.nets import hub
 
 CACHE_BYTES = 3 * 2**30
-"""What a batch's keys and values may take."""
-MAX_ROWS = 256
+"""What a batch's keys and values may take on a CPU."""
+MAX_ROWS, MAX_ROWS_ON_A_GPU = 256, 2048
+_TO_SAVE_MEMORY = "name a smaller --llm"
 
 
 class LocalBackend:
-    """Our decoder on a CPU for the models that it supports, and `generate()` otherwise."""
+    """Our decoder for the models that it supports, and `generate()` otherwise."""
 
-    def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
+    def __init__(self, settings: RewriteSettings, prompt: Prompt, gpu: int | None = None) -> None:
         memory.reuse_freed_memory()
-        self.settings = settings
+        self.settings, self.device = settings, Device.choose(gpu)
         self.chat = ChatTokens(settings.llm, prompt)
-        device = Device.choose()
+        with self.device.in_use(_TO_SAVE_MEMORY):
+            self._load(settings, self.device)
+        self._cache_bytes = CACHE_BYTES if self.device.is_cpu else self.device.spare_bytes()
+
+    def _load(self, settings: RewriteSettings, device: Device) -> None:
         model = hub.load_weights(AutoModelForCausalLM, settings.llm, dtype=device.dtype)
         self.model = model.to(device.place).requires_grad_(False)
         declared = torch.tensor(model.generation_config.eos_token_id or []).flatten().tolist()
         self.stop_tokens = [self.chat.tokenizer.eos_token_id, *declared]
+        # Its own settings, such as a penalty on repeating a name, would reach `generate()` alone.
+        model.generation_config = GenerationConfig()
         self.decoder = None
-        if device.is_cpu and decoder.supports(model.config):
+        if (device.is_cpu or device.is_cuda) and decoder.supports(model.config):
             pairs = zip(*self.chat.encode(["a", "1"]), strict=False)
             common = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
             # Less two tokens, with which a text's first characters can merge.
@@ -46,11 +53,12 @@ class LocalBackend:
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         context = getattr(self.model.config.get_text_config(), "max_position_embeddings", math.inf)
         jobs, refused = self.chat.jobs(requests, context)
+        for batch in self._batches(jobs):
+            with self.device.in_use(_TO_SAVE_MEMORY):
+                replies = iter(self._sample(batch))
+            yield [(request, list(islice(replies, request.count))) for request, _ in batch]
         if refused:
             yield refused
-        for batch in self._batches(jobs):
-            replies = iter(self._sample(batch))
-            yield [(request, list(islice(replies, request.count))) for request, _ in batch]
 
     def close(self) -> None:
         del self.model, self.decoder
@@ -60,18 +68,21 @@ class LocalBackend:
         """Jobs of like length, as many as the cache has room for."""
         config = self.model.config.get_text_config()
         heads = config.num_attention_heads
-        width = config.hidden_size * getattr(config, "num_key_value_heads", heads) // heads
-        room = CACHE_BYTES // (2 * config.num_hidden_layers * width * self.model.dtype.itemsize)
+        size = getattr(config, "head_dim", None) or config.hidden_size // heads
+        width = size * getattr(config, "num_key_value_heads", heads)
+        a_token = 2 * config.num_hidden_layers * width * self.model.dtype.itemsize
+        room = self._cache_bytes // a_token
+        most_rows = MAX_ROWS if self.device.is_cpu else MAX_ROWS_ON_A_GPU
         shared = self.decoder.start if self.decoder else 0
 
         batch: list[Job] = []
+        rows = longest = 0
         for job in sorted(jobs, key=lambda job: len(job[1])):
-            requests = [request for request, _ in [*batch, job]]
-            rows = sum(request.count for request in requests)
-            span = len(job[1]) - shared + max(request.max_tokens for request in requests)
-            if batch and (rows > MAX_ROWS or rows * span > room):
+            request, prompt = job
+            rows, longest = rows + request.count, max(longest, request.max_tokens)
+            if batch and (rows > most_rows or rows * (len(prompt) - shared + longest) > room):
                 yield batch
-                batch = []
+                batch, rows, longest = [], request.count, request.max_tokens
             batch.append(job)
         if batch:
             yield batch

@@ -22,7 +22,7 @@ def check(settings: RewriteSettings) -> None:
         raise ScrError(unknown("llm_backend", settings.llm_backend, known))
 
 
-def choose(settings: RewriteSettings, prompt: Prompt | None) -> str:
+def choose(settings: RewriteSettings, prompt: Prompt | None, gpu: int | None = None) -> str:
     if prompt is None:
         return "translator"
     if settings.llm_server:
@@ -31,8 +31,9 @@ def choose(settings: RewriteSettings, prompt: Prompt | None) -> str:
         return settings.llm_backend
     from scr_usb.compute.device import Device
 
-    return "vllm" if find_spec("vllm") and not Device.choose().is_cpu else "local"
+    return "vllm" if find_spec("vllm") and Device.choose(gpu).is_cuda else "local"
 
 
-def start(settings: RewriteSettings, prompt: Prompt | None) -> Backend:
-    return resolve_name(f"{__package__}.{BACKENDS[choose(settings, prompt)]}")(settings, prompt)
+def start(settings: RewriteSettings, prompt: Prompt | None, gpu: int | None) -> Backend:
+    home = BACKENDS[choose(settings, prompt, gpu)]
+    return resolve_name(f"{__package__}.{home}")(settings, prompt, gpu)

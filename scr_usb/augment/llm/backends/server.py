@@ -17,6 +17,8 @@ from anyio.from_thread import start_blocking_portal
 from pydantic import BaseModel, ValidationError
 
 from scr_usb.augment.llm.backends.base import NO_REPLY, Batch, Reply, Request
+from scr_usb.augment.llm.backends.dialect import Dialect
+from scr_usb.augment.llm.parse import without_thoughts
 from scr_usb.augment.llm.prompt import Prompt
 from scr_usb.config.rewriting import API_KEY_VARIABLE, RewriteSettings
 from scr_usb.errors import ScrError
@@ -30,7 +32,10 @@ FEW_TRIES = 3
 
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|too long", re.I)
 _FILTERED = re.compile(r"content_filter|content_policy")
-_CHECK_ADDRESS = "Check that the server runs and that --llm-server is its address, often with /v1."
+_CHECK_ADDRESS = (
+    "Check that the server runs and that --llm-server is its address, which mostly ends in /v1, "
+    "and at Azure in /openai/v1."
+)
 _EMPTY = Reply("", finished=True)
 
 
@@ -46,6 +51,10 @@ class _Choice(BaseModel):
         if self.finish_reason == "content_filter":
             return _EMPTY
         return Reply(self.message.content or "", finished=self.finish_reason != "length")
+
+    def ended_in_thought(self) -> bool:
+        """Servers hide thoughts, put them in a field of their own, or leave them in the text."""
+        return self.finish_reason == "length" and not without_thoughts(self.message.content or "")
 
 
 class _Completion(BaseModel):
@@ -79,13 +88,13 @@ def _is_this_machine(host: str) -> bool:
 
 
 class ServerBackend:
-    def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
+    def __init__(self, settings: RewriteSettings, prompt: Prompt, gpu: int | None = None) -> None:
         assert settings.llm_server
         self.settings, self.prompt = settings, prompt
         self._key = os.environ.get(API_KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ScrError(f"{API_KEY_VARIABLE} holds a character that no key has. Set it again.")
-        self._has_worked = self._refuses_n = False
+        self._has_worked, self._dialect = False, Dialect(settings)
         self._known_to_fit = 128  # As `max_tokens`, which grows with the text.
         self._client = _Client(
             base_url=settings.llm_server,
@@ -146,17 +155,14 @@ class ServerBackend:
     async def _ask(self, request: Request, missing: int, seed: int) -> list[Reply]:
         """Between one and `missing` replies."""
         # llama-server aborts on a prompt over its context if n > 1, so try a new length with one.
-        n = 1 if self._refuses_n or request.max_tokens > self._known_to_fit else missing
+        n = 1 if request.max_tokens > self._known_to_fit else missing
+        sent = self._dialect.parameters(n, seed, request.max_tokens)
         try:
             async with asyncio.timeout(self.settings.llm_timeout):
                 response = await self._client.chat.completions.with_raw_response.create(
                     model=self.settings.llm,
                     messages=self.prompt.messages(request.text),  # type: ignore[arg-type]
-                    n=n,
-                    seed=seed,
-                    max_tokens=request.max_tokens,
-                    temperature=self.settings.llm_temperature,
-                    top_p=self.settings.llm_top_p,
+                    extra_body=sent,
                 )
         except TimeoutError:
             cause = f"no answer in {self.settings.llm_timeout:g} seconds"
@@ -170,17 +176,20 @@ class ServerBackend:
                 return [_EMPTY] * missing
             if refused and _TOO_LONG.search(said):
                 return [NO_REPLY] * missing
-            # Each server words a refusal of `n` in its own way; old llama.cpp builds send a 500.
-            if n > 1 and (refused or "one completion choice" in said):
-                self._refuses_n = True
+            # Old builds of llama.cpp refuse `n` with a 500.
+            if (refused or "one completion choice" in said) and self._dialect.adapt(sent, said):
                 return await self._ask(request, missing, seed)
             raise self._explain(error) from None
-        replies = self._read(response.content)[:missing]
+        choices = self._read(response.content)[:missing]
+        in_thought = any(choice.ended_in_thought() for choice in choices)
+        if in_thought and self._dialect.make_room_to_think(sent, request.max_tokens):
+            return await self._ask(request, missing, seed)
+        replies = [choice.reply() for choice in choices]
         if replies[0].finished:
             self._known_to_fit = max(self._known_to_fit, request.max_tokens)
         return replies
 
-    def _read(self, body: bytes) -> list[Reply]:
+    def _read(self, body: bytes) -> list[_Choice]:
         try:
             choices = _Completion.model_validate_json(body).choices
         except ValidationError:
@@ -188,18 +197,21 @@ class ServerBackend:
                 f"the answer is no chat completion ({self._quote(body.decode(errors='replace'))})"
             )
             raise _Fault(cause, _CHECK_ADDRESS, self._patience()) from None
-        replies = [c.reply() for c in choices if c.finish_reason not in {"abort", "error"}]
-        if not replies:
+        choices = [choice for choice in choices if choice.finish_reason not in {"abort", "error"}]
+        if not choices:
             raise _Fault("the answer holds no choices", "See the server's log.", self._patience())
         self._has_worked = True
-        return replies
+        return choices
 
     def _explain(self, error: openai.APIStatusError) -> _Fault:
         status, headers = error.status_code, error.response.headers
         if status in {401, 403}:
             # Not quoted, because some servers echo a part of the key.
             cause = "the server refuses the key" if self._key else "the server wants a key"
-            return _Fault(f"{cause} (HTTP {status})", f"Put a valid one in {API_KEY_VARIABLE}.")
+            # Azure has one answer for a wrong key and a wrong path.
+            also = f" {_CHECK_ADDRESS}" * ("endpoint" in error.response.text)
+            fix = f"Put a valid one in {API_KEY_VARIABLE}.{also}"
+            return _Fault(f"{cause} (HTTP {status})", fix)
         if 300 <= status < 400:
             cause = f"the server redirects to {self._quote(headers.get('location', 'nowhere'))}"
             return _Fault(cause, "If the texts may go there, name it with --llm-server.")

@@ -17,7 +17,10 @@ from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
 from scr_usb.nets import hub
 
-_TOKENS_A_BATCH = 8192
+_TOKENS_A_BATCH, _MOST_ON_A_GPU = 8192, 131_072
+_BYTES_A_TOKEN = 2**19
+"""Ample for the keys, values and activations of a large T5."""
+_TO_SAVE_MEMORY = "name a smaller --translator"
 
 
 def likeliest(logits: Tensor, rows: Tensor, step: int) -> Tensor:
@@ -55,8 +58,7 @@ def decode(model: Any, ids: Tensor, mask: Tensor, limit: int, choose: Choose) ->
     return output
 
 
-def load(name: str, in_int8: bool) -> Any:
-    device = Device.choose()
+def load(name: str, in_int8: bool, device: Device) -> Any:
     model = hub.load_weights(
         AutoModelForSeq2SeqLM,
         name,
@@ -86,7 +88,7 @@ class _Leg:
             verbose=False,
         )
         # A text that the model cannot read whole would come back without its end.
-        room = self.tokenizer.model_max_length
+        room = min(self.tokenizer.model_max_length, 2**30)
         fits = inputs["attention_mask"].sum(dim=1) <= room
         ids, mask = (
             inputs[key][:, :room].to(self.model.device) for key in ("input_ids", "attention_mask")
@@ -98,22 +100,31 @@ class _Leg:
 
 
 class TranslatorBackend:
-    def __init__(self, settings: RewriteSettings, prompt: None) -> None:
+    def __init__(self, settings: RewriteSettings, prompt: None, gpu: int | None = None) -> None:
         memory.reuse_freed_memory()
-        self.settings = settings
+        self.settings, self.device = settings, Device.choose(gpu)
+        with self.device.in_use(_TO_SAVE_MEMORY):
+            self._load(settings)
+        self._room = (
+            _TOKENS_A_BATCH
+            if self.device.is_cpu
+            else min(_MOST_ON_A_GPU, self.device.spare_bytes() // _BYTES_A_TOKEN)
+        )
+
+    def _load(self, settings: RewriteSettings) -> None:
         first, _, second = (name.strip() for name in settings.translator.partition(","))
-        model = load(first, settings.llm_int8)
+        model = load(first, settings.llm_int8, self.device)
         self.there = _Leg(first, "English", settings.pivot_language, model)
         if not (second or self.there.task):
             raise ScrError(f"'{first}' translates one way. Name two, as --translator there,back.")
-        model = load(second, settings.llm_int8) if second else model
+        model = load(second, settings.llm_int8, self.device) if second else model
         self.back = _Leg(second or first, settings.pivot_language, "English", model)
 
     def generate(self, requests: Sequence[Request]) -> Iterator[Batch]:
         batch: list[Request] = []
         for request in sorted(requests, key=lambda request: request.max_tokens):
             rows = sum(other.count for other in batch) + request.count
-            if batch and rows * request.max_tokens > _TOKENS_A_BATCH:
+            if batch and rows * request.max_tokens > self._room:
                 yield self._round_trip(batch)
                 batch = []
             batch.append(request)
@@ -128,8 +139,9 @@ class TranslatorBackend:
         limit = batch[-1].max_tokens
         nucleus = Nucleus(batch, self.settings.llm_temperature, self.settings.llm_top_p)
         texts = [request.text for request in batch for _ in range(request.count)]
-        away = self.there.translate(texts, limit, nucleus)
-        home = self.back.translate([reply.text for reply in away], limit, likeliest)
+        with self.device.in_use(_TO_SAVE_MEMORY):
+            away = self.there.translate(texts, limit, nucleus)
+            home = self.back.translate([reply.text for reply in away], limit, likeliest)
         replies = (
             Reply(h.text, a.finished and h.finished) for a, h in zip(away, home, strict=True)
         )

@@ -21,8 +21,16 @@ CHUNK = 1024
 """Texts in one call: enough to keep a GPU busy, and all that a kill can lose."""
 
 
+def _only(gpu: int | None) -> dict[str, str]:
+    """vLLM takes the first GPU that it sees, and `gpu` counts among those that we see."""
+    if not gpu:
+        return {}
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    return {"CUDA_VISIBLE_DEVICES": visible[gpu] if 0 < gpu < len(visible) else str(gpu)}
+
+
 class VllmBackend:
-    def __init__(self, settings: RewriteSettings, prompt: Prompt) -> None:
+    def __init__(self, settings: RewriteSettings, prompt: Prompt, gpu: int | None = None) -> None:
         if find_spec("vllm") is None:
             raise ScrError(
                 'vLLM is not installed. Run `pip install ".[vllm]"` in the scr_usb folder, '
@@ -38,7 +46,7 @@ class VllmBackend:
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.PIPE,  # Never written: the worker ends when it closes.
                 stdout=2,  # vLLM logs to stdout, which belongs to our results.
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env={**os.environ, **_only(gpu), "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 start_new_session=True,
             )
         self._context: int = self._call(settings)
@@ -47,10 +55,7 @@ class VllmBackend:
         for start in range(0, len(requests), CHUNK):
             # One prompt that is too long would abort the whole call.
             jobs, refused = self.chat.jobs(requests[start : start + CHUNK], self._context)
-            if refused:
-                yield refused
-            if jobs:
-                yield self._call(jobs)
+            yield (self._call(jobs) if jobs else []) + refused
 
     def close(self) -> None:
         if self._worker.returncode is None:

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, GenerationConfig
 
 from scr_usb.augment.llm.backends import local
 from scr_usb.augment.llm.backends.base import NO_REPLY, Request
@@ -37,6 +37,7 @@ def answers(backend, requests=REQUESTS):
         ("mistral", {"sliding_window": None}),
         ("qwen2", {}),
         ("qwen3", {}),
+        ("smollm3", {"no_rope_layer_interval": 2, "pad_token_id": None}),
     ],
 )
 def test_our_decoder_samples_what_generate_samples(tmp_path, monkeypatch, family, options):
@@ -58,6 +59,14 @@ def test_a_prompt_that_starts_with_the_text_works(chat_model, monkeypatch):
     fast = answers(start(chat_model, prompt))
     monkeypatch.setattr(decoder, "supports", lambda config: False)
     assert fast == answers(start(chat_model, prompt))
+
+
+def test_a_models_own_penalty_reaches_neither_path(tmp_path, monkeypatch):
+    model = tiny.save_chat_model(tmp_path)
+    GenerationConfig(repetition_penalty=5.0, no_repeat_ngram_size=1).save_pretrained(model)
+    fast = answers(start(model))
+    monkeypatch.setattr(decoder, "supports", lambda config: False)
+    assert fast == answers(start(model))
 
 
 def test_a_reply_does_not_depend_on_its_batch(chat_model, monkeypatch):

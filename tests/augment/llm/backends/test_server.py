@@ -56,6 +56,8 @@ def test_sends_the_prompt_and_the_sampling_settings():
         "max_tokens": 40,
         "temperature": 0.5,
         "top_p": 0.8,
+        "reasoning_effort": "none",
+        "chat_template_kwargs": {"enable_thinking": False},
     }
 
 
@@ -133,7 +135,7 @@ def ignores_n(call):
 def test_an_ignored_n_is_made_up_with_new_seeds():
     with MockServer(then=ignores_n) as server:
         assert ask(server, count=3) == GOOD
-    assert [call.body["n"] for call in server.calls] == [3, 2, 1]
+    assert [call.body.get("n", 1) for call in server.calls] == [3, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -146,7 +148,7 @@ def test_an_ignored_n_is_made_up_with_new_seeds():
 def test_a_refused_n_is_not_sent_again(refusal):
     with MockServer(refusal) as server:
         assert ask(server, texts=["first", TEXT], llm_concurrency=1) == GOOD[:2]
-    assert [call.body["n"] for call in server.calls] == [2, 1, 1, 1, 1]
+    assert [call.body.get("n", 1) for call in server.calls] == [2, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,7 @@ def test_a_prompt_over_the_context_loses_that_text_only(message):
 def test_a_long_text_is_asked_for_once_until_its_length_is_known_to_fit():
     with MockServer(failure(400, "exceeds the available context size")) as server:
         assert ask(server, texts=["a", "b", TEXT], max_tokens=500, llm_concurrency=1) == GOOD[:2]
-    assert [call.body["n"] for call in server.calls] == [1, 1, 1, 2]
+    assert [call.body.get("n", 1) for call in server.calls] == [1, 1, 1, 2]
 
 
 def test_what_arrived_is_yielded_before_the_error():
@@ -203,7 +205,9 @@ def test_an_error_does_not_wait_for_hanging_requests():
     [
         (failure(401), API_KEY_VARIABLE, 1),
         (failure(404, "The model `mock` does not exist."), "model named 'mock'", 1),
-        (failure(400, "Invalid model"), "model named 'mock'", 2),
+        (failure(400, "Invalid model"), "model named 'mock'", 4),
+        (failure(401, "Invalid subscription key or wrong API endpoint."), "/openai/v1", 1),
+        (failure(404, "Resource not found"), "/openai/v1", 1),
         (failure(404, "File Not Found"), "/v1\\.$", 1),
         (Response("Unsupported method", 501), "/v1\\.$", 1),
         (PAGE, "no chat completion.*/v1\\.$", FEW_TRIES),

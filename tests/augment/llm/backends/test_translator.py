@@ -32,7 +32,7 @@ def batch(exact_cpu):
 
 
 def test_dropping_finished_rows_changes_no_token(batch):
-    model = backend.load(T5, in_int8=False)
+    model = backend.load(T5, False, Device.choose())
     plain = model.generate(**batch, max_new_tokens=40)[:, 1:]
     fast = backend.decode(model, batch.input_ids, batch.attention_mask, 40, backend.likeliest)
     assert torch.equal(fast[:, : plain.shape[1]], plain)
@@ -42,7 +42,7 @@ def test_dropping_finished_rows_changes_no_token(batch):
 @pytest.mark.skipif(not Device.choose().has_int8, reason="this CPU lacks VNNI")
 @torch.no_grad()
 def test_int8_stays_near_the_plain_model(batch):
-    plain, fast = (backend.load(T5, in_int8) for in_int8 in (False, True))
+    plain, fast = (backend.load(T5, in_int8, Device.choose()) for in_int8 in (False, True))
     tokens = plain.generate(**batch, max_new_tokens=20)
     p, q = (m(**batch, decoder_input_ids=tokens).logits.log_softmax(-1) for m in (plain, fast))
     assert 0 < (p.exp() * (p - q)).sum(-1)[tokens > 0].mean() < 0.05

@@ -76,7 +76,7 @@ def test_answers_in_chunks_skips_what_is_too_long_and_ends(monkeypatch, capfd):
     def answer(seed):
         return requests[seed], [Reply(str(seed), True), Reply(str(seed), False)]
 
-    assert batches == [[(requests[1], [NO_REPLY] * 2)], [answer(0)], [answer(2), answer(3)]]
+    assert batches == [[answer(0), (requests[1], [NO_REPLY] * 2)], [answer(2), answer(3)]]
     with pytest.raises(ProcessLookupError):
         os.kill(backend._worker.pid, 0)
     assert not capfd.readouterr().out
@@ -107,6 +107,12 @@ list(backend.generate([Request("good", 1, 0, 20)]))
         assert process.wait(120) == -9
         # The worker shares stderr, so this returns only when it is gone too.
         assert process.communicate(timeout=10)[0] == b"started\n"
+
+
+@pytest.mark.parametrize(("visible", "chosen"), [("", "1"), ("4,6", "6")])
+def test_the_worker_sees_only_the_chosen_gpu(monkeypatch, visible, chosen):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert module._only(1) == {"CUDA_VISIBLE_DEVICES": chosen}
 
 
 def test_a_missing_vllm_says_how_to_install_it(monkeypatch):
@@ -164,7 +170,6 @@ def test_the_real_package_without_a_gpu_gives_an_error():
         VllmBackend(SETTINGS, PROMPT)
 
 
-@pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @needs_vllm
 def test_rewrites_on_a_gpu_and_gives_its_memory_back():
