@@ -1,3 +1,4 @@
+import gc
 import shlex
 from pathlib import Path
 
@@ -8,6 +9,11 @@ ROOT = Path(__file__).parents[1]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Each run collects garbage, and would spend half its time on the libraries' objects."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

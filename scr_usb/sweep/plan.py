@@ -157,6 +157,7 @@ def _with_absolute_paths(settings: Settings) -> Settings:
     config = recipe.config
     paths = {key: value for key, value in config.flat("python").items() if isinstance(value, Path)}
     paths |= {key: path for key, path in identity.named_files(recipe).items() if key in settings}
+    paths |= {"net": Path(config.net)} if Path(config.net).is_dir() else {}
     imports = [str(Path(n).resolve()) if n.endswith(".py") else n for n in config.imports]
     return (
         settings | {key: str(path.resolve()) for key, path in paths.items()} | {"imports": imports}

@@ -50,7 +50,7 @@ def test_a_preview_shows_examples_and_the_time(augment, server, capsys):
 def test_nothing_is_written_when_nothing_is_kept(augment, server, tmp_path, capsys):
     server.then = completion("I cannot assist with that.")
     assert augment("in.csv", "--out", "out.jsonl") == 1
-    assert "Rejected: refusal 8" in capsys.readouterr().out
+    assert "all unusable (refusal 8)" in capsys.readouterr().err
     assert not (tmp_path / "out.jsonl").exists()
 
 

@@ -170,7 +170,8 @@ def test_the_estimator_follows_scikit_learn(small, tmp_path):
     with pytest.raises(NotFittedError):
         model.predict(["a"])
     numbers = DATA.label.map({"negative": -1, "neutral": 2, "positive": 10})
-    assert cross_val_score(clone(model), DATA.text, numbers, cv=2).mean() > 0.7
+    without_pool = clone(model).set_params(settings=small | {"second_opinion": "none"})
+    assert cross_val_score(without_pool, DATA.text, numbers, cv=2).mean() > 0.7
 
     partly = numbers.where(np.arange(len(DATA)) < 500)[:600]
     model.fit(DATA.text[:600], partly, unlabeled=TEXTS[600:])

@@ -25,9 +25,10 @@ def sweep(quick, tmp_path):
     guard = {"PYTHONPATH": str(Path(__file__).with_name("offline")), "REFUSED_HOSTS": str(refused)}
     shared = {key: str(value) for key, value in quick.items() if not key.startswith("save_")}
 
-    def start(**parts):
+    def start(without=None, **parts):
         path = tmp_path / "sweep.yaml"
-        path.write_text(yaml.safe_dump({"settings": shared} | parts))
+        settings = {key: value for key, value in shared.items() if key != without}
+        path.write_text(yaml.safe_dump({"settings": settings} | parts))
         command = [sys.executable, "-m", "scr_usb", "sweep", path, "--out", "runs", "--cpus", "1"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         # A background job inherits an ignored SIGINT, and a terminal's job does not.
@@ -118,7 +119,7 @@ def test_asha_stops_a_poor_trial_even_after_a_resume(sweep, tmp_path):
     # The first draw is the good rate, and the second the one that learns nothing.
     search = {"space": {"lr": ["1e-12", "3e-3"]}, "grace_evaluations": 3, "reduction_factor": 2}
     for samples in (1, 2):
-        with sweep(grid=grid, search=search | {"samples": samples}) as process:
+        with sweep(without="rewrites", grid=grid, search=search | {"samples": samples}) as process:
             output = process.communicate()[0]
         assert process.returncode == 0, output
     runs = tmp_path / "runs"

@@ -59,16 +59,17 @@ def test_another_model_prompt_or_sampling_is_another_entry(change):
 
 
 def test_rejected_samples_are_retried_a_bounded_number_of_times():
-    with MockServer(then=lambda call: completion(*[call.text] * call.body["n"])) as server:
+    with MockServer(rewrites, then=lambda call: completion(call.text, call.text)) as server:
+        rewrite(server, TEXTS[:1])
         for _ in range(2):
-            assert rewrite(server, TEXTS[:1], llm_retries=2) == {TEXTS[0]: []}
-    assert len(server.calls) == len({call.body["seed"] for call in server.calls}) == 3
+            assert rewrite(server, TEXTS[:2], llm_retries=2)[TEXTS[1]] == []
+    assert len(server.calls) == len({call.body["seed"] for call in server.calls}) == 1 + 3
 
 
 def test_a_retry_asks_only_for_what_is_missing():
     with MockServer(completion("Revenue grew.", "")) as server:
         assert len(rewrite(server, ["Sales rose."])["Sales rose."]) == 2
-    assert [call.body["n"] for call in server.calls] == [2, 1]
+    assert [call.body.get("n") for call in server.calls] == [2, None]
 
 
 def test_names_from_the_prompts_examples_do_not_leak():
