@@ -34,7 +34,7 @@ _MOST_SECONDS_OF_TESTS = 240
 
 def save_models(folder: Path, dry_run: bool) -> None:
     """Of the shapes of BERT-base and SmolLM2-1.7B, with one tokenizer from the packaged sample."""
-    blank = transformers.BertTokenizer()
+    blank = transformers.BertTokenizer(model_input_names=["input_ids", "attention_mask"])
     tokenizer = blank.train_new_from_iterator(_TEXTS, vocab_size=4000, show_progress=False)
     tokenizer.chat_template = "{% for m in messages %}{{ m.role }} {{ m.content }} {% endfor %}"
     tokenizer.eos_token = tokenizer.sep_token
