@@ -11,6 +11,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no core waits for them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_on_ray.py")
+
+
 def pytest_collection_finish():
     """Each run collects garbage, and would spend half its time on the libraries' objects."""
     gc.freeze()

@@ -12,10 +12,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--baseline", metavar="METHOD", help="a row's name, to compare with [Labelled-only]"
     )
+    parser.add_argument("--error-rate", action="store_true", help="for accuracy, in the summary")
 
 
 def run(given: Namespace) -> None:
     from scr_usb.report import writing
 
-    progress.show(writing.write(given.runs, given.out, given.baseline))
+    progress.show(writing.write(given.runs, given.out, given.baseline, given.error_rate))
     progress.show(f"Page: {given.out / 'report.html'}")

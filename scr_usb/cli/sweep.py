@@ -42,19 +42,18 @@ def run(given: Namespace) -> None:
     for key, values in given.only:
         only[key.replace("-", "_")] += values
     spec = Spec.read(given.file)
-    spec = spec.model_copy(update={"seeds": given.seeds or spec.seeds})
+    spec = spec.model_copy(update={"seeds": given.seeds} if given.seeds else None)
 
     from scr_usb.sweep import driver, plan
 
-    groups = plan.groups(spec, given.out, given.settings, only)
     if given.list:
+        groups = plan.groups(spec, given.out, given.settings, only)
         for trial in (trial for group in groups for trial in group):
             progress.show(f"{'ended  ' if trial.is_over() else 'waiting'} {trial.name}")
         return
     options = Options(given.out, given.address, given.cpus, given.gpus, not given.no_models)
-    driver.run(groups, spec.search, options)
-    if not spec.search:
-        _print_tables(trial.folder for group in groups for trial in group)
+    if trials := driver.sweep(spec, given.settings, only, options):
+        _print_tables(trial.folder for trial in trials)
         progress.show(f"For figures, LaTeX and a web page: scr-usb report {given.out} --out report")
 
 
@@ -62,7 +61,8 @@ def _print_tables(folders: Iterable[RunFolder]) -> None:
     from scr_usb.report import formats, runs, tables
 
     try:
-        progress.show(formats.markdown(tables.build(runs.of(folders), baseline=None)))
+        found = tables.build(runs.of(folders), baseline=None)
+        progress.show(formats.markdown(formats.grids(found)))
     except ScrError as error:
         # A grid may vary the data on purpose, and its trials have still ended well.
         progress.say(f"No table: {error}")

@@ -1,11 +1,13 @@
-"""Learning curves (the paper's Figure 4) and confusion matrices, with a panel for each method."""
+"""Learning curves (the paper's Figure 4), scores by the number of labels, confusion matrices."""
 
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 
 import matplotlib
@@ -13,7 +15,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from scr_usb.report.tables import Table
+from scr_usb.report.tables import METRICS, Row, Table
 
 _CURVES = {
     "train/accuracy": ("Training", "#999999"),
@@ -27,16 +29,19 @@ _MOST_CLASSES_WITH_NUMBERS = 8
 class Picture:
     caption: str
     png: bytes = b""
+    pdf: bytes = b""
 
 
 @contextmanager
-def panels(picture: Picture, titles: Sequence[str], **options: Any) -> Iterator[list[Any]]:
+def panels(
+    picture: Picture, titles: Sequence[str], width: float = 3.4, **options: Any
+) -> Iterator[list[Any]]:
     """Yield axes for each title, and on leaving put the drawing into `picture`."""
     columns = min(4, len(titles))
     rows = -(-len(titles) // columns)
-    # A dollar sign in a label is not the start of a formula.
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-        figure = Figure((3.4 * columns, 3 * rows + 0.3), dpi=120, layout="constrained")
+    # A dollar sign in a label is not the start of a formula. Publishers refuse Type 3 fonts.
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}):
+        figure = Figure((width * columns, 3 * rows + 0.3), dpi=120, layout="constrained")
         axes = list(
             figure.subplots(
                 rows, columns, squeeze=False, gridspec_kw={"wspace": 0.06}, **options
@@ -47,10 +52,70 @@ def panels(picture: Picture, titles: Sequence[str], **options: Any) -> Iterator[
         for one, title in zip(axes, titles, strict=False):
             one.set_title(textwrap.fill(title, 38))
         yield axes[: len(titles)]
-        with BytesIO() as buffer, warnings.catch_warnings():
+        with BytesIO() as png, BytesIO() as pdf, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(buffer, format="png")
-            picture.png = buffer.getvalue()
+            figure.savefig(png, format="png")
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+            picture.png, picture.pdf = png.getvalue(), pdf.getvalue()
+
+
+def _over_seeds(row: Row, key: str) -> pd.DataFrame:
+    """In per cent, by step."""
+    points = [point for run in row.runs for point in run.folder.read_curve() if key in point]
+    by_step = pd.DataFrame(points, columns=["step", key], dtype=float).groupby("step")[key]
+    return by_step.agg(["mean", "min", "max"]).dropna() * 100
+
+
+def _style(number: int) -> dict[str, Any]:
+    """Of one method among several. The markers tell them apart in black and white too."""
+    return {"color": f"C{number % 10}", "marker": "os^vD<>"[number % 7], "markersize": 3}
+
+
+def _legend(axes: Any, lines: Mapping[str, Any]) -> None:
+    names = [textwrap.fill(name, 30) for name in lines]
+    axes.figure.legend(lines.values(), names, loc="outside right upper")
+
+
+def overlay(table: Table) -> Picture:
+    found = {row.method: _over_seeds(row, "eval/accuracy")["mean"] for row in table.rows}
+    means = {name: mean for name, mean in found.items() if len(mean)}
+    picture = Picture("Validation accuracy of each method, as the mean over seeds.")
+    if len(means) > 1:
+        with panels(picture, [table.title], width=6.8) as [axes]:
+            lines = {
+                name: axes.plot(mean, **_style(number))[0]
+                for number, (name, mean) in enumerate(means.items())
+            }
+            axes.set(xlabel="Step", ylabel="Validation accuracy (%)")
+            axes.grid(alpha=0.3)
+            _legend(axes, lines)
+    return picture
+
+
+def by_labels(tables: Sequence[Table]) -> dict[str, Picture]:
+    """For each corpus and protocol that has several numbers of labels."""
+    pictures = {}
+    for (dataset, _), grouped in groupby(tables, lambda table: (table.dataset, table.protocol)):
+        if len(own := list(grouped)) < 2:
+            continue
+        series: dict[str, dict[int, Row]] = defaultdict(dict)
+        for row in (row for table in own for row in table.rows if row.runs):
+            series[row.method][row.runs[0].result["num_labels"]] = row
+        picture = Picture("Test scores by training labels. Bars are standard deviations.")
+        with panels(picture, [dataset] * len(METRICS), width=4.2) as axes:
+            for one, (metric, title) in zip(axes, METRICS.items(), strict=True):
+                lines = {}
+                for number, (name, rows) in enumerate(series.items()):
+                    means, spreads = zip(*(r.scores[metric] for r in rows.values()), strict=True)
+                    lines[name] = one.errorbar([*rows], means, spreads, **_style(number))
+                counts = [table.num_labels for table in own]
+                one.set(xscale="log", xlabel="Training labels", ylabel=f"{title} (%)")
+                one.set_xticks(counts, map(str, counts))
+                one.minorticks_off()
+                one.grid(alpha=0.3)
+            _legend(axes[0], lines)
+        pictures[f"labels_{own[0].slug}"] = picture
+    return pictures
 
 
 def curves(table: Table) -> Picture:
@@ -61,10 +126,9 @@ def curves(table: Table) -> Picture:
     with panels(picture, [row.method for row in rows], sharey=True) as axes:
         lines = {}
         for row, one in zip(rows, axes, strict=True):
-            points = pd.DataFrame([point for run in row.runs for point in run.folder.read_curve()])
-            for key in (key for key in _CURVES if key in points):
-                name, colour = _CURVES[key]
-                by_step = points.groupby("step")[key].agg(["mean", "min", "max"]).dropna() * 100
+            for key, (name, colour) in _CURVES.items():
+                if (by_step := _over_seeds(row, key)).empty:
+                    continue
                 (lines[name],) = one.plot(by_step["mean"], color=colour, marker=".", markersize=3)
                 one.fill_between(
                     by_step.index, by_step["min"], by_step["max"], fc=colour, alpha=0.2

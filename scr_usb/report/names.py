@@ -1,7 +1,7 @@
 """A name for the method of each run."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from scr_usb.config import Config
@@ -12,9 +12,36 @@ _NO_NET = "bag_of_words"
 _DEFAULTS = Config().flat()
 
 
-def method_names(runs: Sequence[Run]) -> list[str]:
-    """The algorithm's name, and each setting in which a run departs from the others."""
+def in_words(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in sorted(settings.items())
+    )
 
+
+def method_names(runs: Sequence[Run]) -> list[str]:
+    """The sweep's name for a run, or its algorithm's with each setting that departs from the rest.
+
+    A search's winners differ as a matter of course, so their drawn keys are left out. Runs of one
+    table that would then share a name, and differ, are told apart by how they differ.
+    """
+    names = [run.name or name for run, name in zip(runs, _by_departures(runs), strict=True)]
+    alike = defaultdict(list)
+    for run, name in zip(runs, names, strict=True):
+        alike[name, run.regime].append(run)
+
+    def told_apart(run: Run, name: str) -> str:
+        own = {
+            key: value
+            for key, value in run.settings.items()
+            if any(other.settings.get(key, value) != value for other in alike[name, run.regime])
+        }
+        return f"{name} ({in_words(own)})" if own else name
+
+    return list(map(told_apart, runs, names))
+
+
+def _by_departures(runs: Sequence[Run]) -> list[str]:
     def usual(key: str, algorithm: str) -> Any:
         # An algorithm's own keys and its strong view mean nothing to other algorithms.
         shared = key in _DEFAULTS and key != "strong_aug"
@@ -29,10 +56,13 @@ def method_names(runs: Sequence[Run]) -> list[str]:
     usuals = {pair: usual(*pair) for pair in pairs}
     names = []
     for run in runs:
-        departures = ", ".join(
-            f"{key} {str(value).lower() if isinstance(value, bool) else value}"
-            for key, value in sorted(run.settings.items())
-            if value != usuals[key, run.algorithm] and value != _NO_NET
+        drawn = run.search[0]["settings"] if run.search else {}
+        departures = in_words(
+            {
+                key: value
+                for key, value in run.settings.items()
+                if value not in (usuals[key, run.algorithm], _NO_NET) and key not in drawn
+            }
         )
         name = METHODS.get(run.algorithm, Entry(run.algorithm)).title
         names.append(f"{name} ({departures})" if departures else name)

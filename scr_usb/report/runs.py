@@ -22,6 +22,10 @@ class Run:
     result: dict[str, Any]
     settings: dict[str, Any]
     """All that makes its method what it is."""
+    name: str | None
+    """What its sweep calls its row."""
+    search: list[dict[str, Any]]
+    """The draws among which its settings won, with the winner first."""
 
     @property
     def algorithm(self) -> str:
@@ -31,6 +35,11 @@ class Run:
     def seed(self) -> int:
         return self.result["seed"]
 
+    @property
+    def regime(self) -> tuple[str, str, int]:
+        """Runs that share it stand in one table."""
+        return self.result["dataset"], self.result["protocol"], self.result["num_labels"]
+
     def confusion(self) -> list[list[int]]:
         return self.result["confusion"]
 
@@ -38,7 +47,7 @@ class Run:
 def of(folders: Iterable[RunFolder]) -> list[Run]:
     """A search's trials have no test score, and are left out."""
     return [
-        Run(folder, result, _method_settings(folder))
+        Run(folder, result, _method_settings(folder), *folder.read_row())
         for folder in folders
         if folder.identity.exists() and "test" in (result := folder.read_result())
     ]

@@ -35,6 +35,7 @@ class Row:
     """With the standard deviation over seeds."""
     gains: dict[str, Estimate] = field(default_factory=dict)
     """Over the baseline on the seeds that both have, with half of the 95% interval."""
+    paired_p: dict[str, float] = field(default_factory=dict)
     welch_p: dict[str, float] = field(default_factory=dict)
     baseline: str = ""
     paired_seeds: int = 0
@@ -62,13 +63,13 @@ class Table:
 
 
 def build(runs: Sequence[Run], baseline: str | None) -> list[Table]:
-    regimes = defaultdict(lambda: defaultdict(list))  # type: ignore[var-annotated]
+    regimes: dict[tuple[str, str, int], dict[str, list[Run]]]
+    regimes = defaultdict(lambda: defaultdict(list))
     names = method_names(runs)
     if baseline and baseline not in names:
         raise ScrError(unknown("baseline", baseline, set(names)))
     for run, name in zip(runs, names, strict=True):
-        key = tuple(run.result[part] for part in ("dataset", "protocol", "num_labels"))
-        regimes[key][name].append(run)
+        regimes[run.regime][name].append(run)
 
     tables = []
     for key, methods in sorted(regimes.items()):
@@ -77,7 +78,7 @@ def build(runs: Sequence[Run], baseline: str | None) -> list[Table]:
         for row in rows:
             if (reference := _reference(row, rows, baseline)) and reference is not row:
                 _compare(row, reference)
-        tables.append(Table(*key, [_majority(rows[0].runs[0]), *rows]))  # type: ignore[call-arg]
+        tables.append(Table(*key, [_majority(rows[0].runs[0]), *rows]))
     return tables
 
 
@@ -145,6 +146,8 @@ def _compare(row: Row, reference: Row) -> None:
             gains = _percent(ours, metric) - _percent([theirs[run.seed] for run in ours], metric)
             factor = stats.t.ppf(0.975, max(1, len(ours) - 1)) / math.sqrt(len(ours))
             row.gains[metric] = _estimate(gains, factor)
+            if np.ptp(gains) > 1e-9:  # Equal gains have no spread to test them against.
+                row.paired_p[metric] = stats.ttest_1samp(gains, 0).pvalue
         if min(len(row.runs), len(reference.runs)) > 1:
             samples = (_percent(each.runs, metric) for each in (row, reference))
             row.welch_p[metric] = stats.ttest_ind(*samples, equal_var=False).pvalue

@@ -40,6 +40,7 @@ class RunFolder:
         self.result = path / "result.json"
         self.log = path / "train.log"
         self.stopped = path / "stopped.json"
+        self.row = path / "row.json"
 
     def best_weights(self, step: int) -> Path:
         return self.path / f"best-{step}.safetensors"
@@ -67,6 +68,16 @@ class RunFolder:
 
     def read_result(self) -> dict[str, Any]:
         return files.read_record(self.result, FORMAT_VERSION)
+
+    def read_row(self) -> tuple[str | None, list[dict[str, Any]]]:
+        """What a sweep calls the run's row in a table, and the search that chose its settings."""
+        row = files.read_record(self.row, FORMAT_VERSION) if self.row.exists() else {}
+        return row.get("name"), row.get("search", [])
+
+    def write_row(self, name: str | None, search: Sequence[Mapping[str, Any]]) -> None:
+        row = {"format_version": FORMAT_VERSION, "name": name, "search": search}
+        if (name or search) and not self.manifest.strangers(self.row):
+            self.manifest.write_text(self.row, files.as_json(row))
 
     def locked(self) -> AbstractContextManager[None]:
         return files.locked(self.path, f"{self._elsewhere}, or wait.")
@@ -141,7 +152,7 @@ class RunFolder:
 
     def _products(self) -> list[Path]:
         """What people open and may edit, so each needs its proof."""
-        fixed = [self.result, self.model, self.predictions, self.path / LABELLED_TEXTS]
+        fixed = [self.row, self.result, self.model, self.predictions, self.path / LABELLED_TEXTS]
         return [*fixed, *self.manifest.exports(), self.config]
 
     def _state(self) -> list[Path]:

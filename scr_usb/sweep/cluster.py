@@ -17,6 +17,8 @@ from urllib.parse import urlsplit
 from scr_usb.errors import ScrError, first_line
 
 _BYTES_A_TRIAL = 4 * 2**30
+_TOKEN = secrets.token_hex(32)
+"""Ray keeps the first that a process sees, and a search starts Ray again for its winners."""
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
@@ -38,7 +40,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": _TOKEN,
     }
 
 

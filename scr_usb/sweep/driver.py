@@ -1,19 +1,35 @@
-"""Plans a sweep, generates its rewrites, and runs the trials that have not ended."""
+"""Runs a sweep's trials that have not ended: its search if it has one, and then its grid."""
 
 from collections.abc import Sequence
 
-import yaml
-
 from scr_usb.errors import ScrError
 from scr_usb.output import progress
-from scr_usb.storage.ownership import Manifest
 from scr_usb.sweep import cluster, plan
 from scr_usb.sweep.options import Options
-from scr_usb.sweep.spec import Search
+from scr_usb.sweep.search import Rankings, rank, write_winner
+from scr_usb.sweep.spec import Search, Settings, Spec
 from scr_usb.sweep.trial import Trial
 
 
-def run(groups: Sequence[Sequence[Trial]], search: Search | None, options: Options) -> None:
+def sweep(spec: Spec, overrides: Settings, only: plan.Filters, options: Options) -> list[Trial]:
+    """The trials that have test scores. A search without `seeds` ends with none."""
+    groups, found = plan.groups(spec, options.out, overrides, only), None
+    if spec.search:
+        found = _run(groups, spec.search, options)
+        if "seeds" not in spec.model_fields_set:
+            return []
+        groups = plan.groups(spec, options.out, overrides, only, found)
+    [trials] = groups
+    try:
+        _run(groups, None, options)
+    finally:
+        for trial in (trial for trial in trials if trial.folder.result.exists()):
+            draws = found[trial.cell] if found else []
+            trial.folder.write_row(trial.row_name, [draw.record() for draw in draws])
+    return trials
+
+
+def _run(groups: Sequence[Sequence[Trial]], search: Search | None, options: Options) -> Rankings:
     options.out.mkdir(parents=True, exist_ok=True)
     trials = [trial for group in groups for trial in group]
     waiting = [trial for trial in trials if not trial.is_over()]
@@ -23,14 +39,15 @@ def run(groups: Sequence[Sequence[Trial]], search: Search | None, options: Optio
         if trial.is_over():
             # Again, in case a kill came between a trial's result and its tidying.
             trial.tidy(keep_model=True)
-    if search:
-        for group in groups:
-            _write_best(group, search)
+    found = rank(trials, search) if search else {}
+    for winner, *_ in found.values():
+        write_winner(winner)
     if failures:
         advice = "Each folder has a train.log. The same command tries these again."
         raise ScrError(
             "\n".join([f"{len(failures)} of {len(trials)} trials failed:", *failures, advice])
         )
+    return found
 
 
 def _train(
@@ -70,25 +87,4 @@ def _outcome(trial: Trial) -> str:
     part = "test" if "test" in result else "validation"
     return (
         f"{part} accuracy {result[part]['accuracy']:.2%}, macro-F1 {result[part]['macro_f1']:.2%}"
-    )
-
-
-def _write_best(group: Sequence[Trial], search: Search) -> None:
-    """As a config, from the trials that ran to their end."""
-    metric = group[0].settings["select_by"]
-    scored = [
-        (trial.folder.read_result()["validation"][metric], trial)
-        for trial in group
-        if trial.folder.result.exists()
-    ]
-    if not scored:
-        return
-    score, best = max(scored, key=lambda pair: pair[0])
-    manifest = Manifest(best.folder.path.parent)
-    path = manifest.free_name(manifest.folder / f"best_{group[0].name}.yaml")
-    settings = {k: v for k, v in best.settings.items() if k not in ("save_dir", "save_name")}
-    manifest.write_text(path, yaml.safe_dump(settings, allow_unicode=True))
-    drawn = ", ".join(f"{key} {settings[key]}" for key in search.space if key in settings)
-    progress.show(
-        f"{settings['algorithm']}: validation {metric} {score:.2%} with {drawn}\n  {path}"
     )

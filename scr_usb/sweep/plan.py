@@ -14,6 +14,7 @@ from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError, unknown
 from scr_usb.methods import registry
 from scr_usb.sweep.naming import TrialNames
+from scr_usb.sweep.search import Rankings
 from scr_usb.sweep.spec import Settings, Spec
 from scr_usb.sweep.trial import Trial
 from scr_usb.training import identity, views
@@ -26,11 +27,18 @@ _OF_THE_DATA = (
 )
 
 
-def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[list[Trial]]:
-    """Trials that are scheduled together: all of a grid, or the draws of one cell of a search."""
+def groups(
+    spec: Spec, out: Path, overrides: Settings, only: Filters, found: Rankings | None = None
+) -> list[list[Trial]]:
+    """Trials that are scheduled together: all of a grid, or a search's draws of a cell and seed.
+
+    Given what the search `found`, it is the grid in which each cell has its winning draw.
+    """
     shared, overrides = normalise(spec.settings), normalise(overrides)
+    searching = bool(spec.search) and found is None
     draws = list(spec.search.draws()) if spec.search else [{}]
-    cells = list(spec.cells())
+    cells = list((spec.while_searching() if searching else spec).cells())
+    row_names = [cell.pop("name", None) for cell in cells]
     given = {*shared, *overrides, *draws[0], *(key for cell in cells for key in cell)}
     if clash := {"save_dir", "save_name"} & given:
         raise ScrError(f"A sweep names its own run folders under --out. Leave out {min(clash)}.")
@@ -48,10 +56,10 @@ def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[li
     some_rewrite = any(
         _rewrites(_within(k, bare) | c) for c, k in zip(cells, keys_by_cell, strict=True)
     )
-    planner = _Planner(out, tested=not spec.search)
+    planner = _Planner(out, tested=not searching)
     planned: dict[str, dict[str, Trial]] = defaultdict(dict)
     considered: list[Settings] = []
-    for cell, keys in zip(cells, keys_by_cell, strict=True):
+    for cell, keys, name in zip(cells, keys_by_cell, row_names, strict=True):
         common, forced = _within(keys, shared), _within(keys, overrides)
         settings = common | cell | forced
         asked = _within(keys, bare if some_rewrite else shared) | cell
@@ -62,14 +70,18 @@ def groups(spec: Spec, out: Path, overrides: Settings, only: Filters) -> list[li
         if not _matches(settings, only):
             planner.note_used(keys - overrides.keys())
             continue
-        trials = [planner.trial(settings | _within(keys, draw) | forced) for draw in draws]
-        planned[trials[0].name if spec.search else ""] |= {trial.name: trial for trial in trials}
+        place = repr({key: value for key, value in cell.items() if key != "seed"})
+        own = draws if found is None else [draw.settings for draw in found.get(place, [])[:1]]
+        for_draws = (settings | _within(keys, draw) | forced for draw in own)
+        trials = [planner.trial(each, place, name and str(name)) for each in for_draws]
+        planned[trials[0].name if searching else ""] |= {trial.name: trial for trial in trials}
     if not planned:
         raise ScrError("No trial matches --only. Write values as the sweep file has them.")
     for key, value in ((key, value) for key, values in only.items() for value in values):
         if not any(_matches(settings, {key: [value]}) for settings in considered):
             raise ScrError(f"No trial matches --only {key}={value}. Correct it, or leave it out.")
-    planner.refuse_ignored(given, overrides)
+    if found is None:  # A key that only losing draws used is no mistake.
+        planner.refuse_ignored(given, overrides)
     return [list(group.values()) for group in planned.values()]
 
 
@@ -84,7 +96,7 @@ class _Planner:
     def __post_init__(self) -> None:
         self._names = TrialNames(self.out)
 
-    def trial(self, settings: Settings) -> Trial:
+    def trial(self, settings: Settings, cell: str, row_name: str | None) -> Trial:
         recipe = registry.resolve(_with_absolute_paths(settings))
         if recipe.config.gpu:
             raise ScrError(
@@ -98,7 +110,7 @@ class _Planner:
         asked = identity.asked(recipe, splits)
         places = {"save_dir": self.out.resolve(), "save_name": self._names.of(recipe, self.tested)}
         recipe = replace(recipe, config=recipe.config.model_copy(update=places))
-        return Trial(recipe.settings(), splits, asked, recipe=recipe)
+        return Trial(recipe.settings(), splits, asked, recipe, cell, row_name)
 
     def note_used(self, keys: Collection[str]) -> None:
         """Of a cell that --only leaves out."""

@@ -36,6 +36,8 @@ class Range(_Part):
 class Search(_Part):
     space: dict[str, list[str] | Range]
     samples: int = Field(12, ge=1)
+    seeds: list[int] | None = Field(None, min_length=1)
+    """Those on which each draw is trained. By default, the sweep's."""
     grace_evaluations: int = Field(4, ge=1)
     """ASHA stops no trial before this many evaluations."""
     reduction_factor: int = Field(3, ge=2)
@@ -69,14 +71,19 @@ class Spec(_Part):
                 f"{path}: {problem['msg']} at {'.'.join(map(str, problem['loc'][:3]))}. A sweep "
                 "file has `settings`, `grid`, `seeds` and `search`; see docs/how-to/sweeps.md."
             ) from None
-        samples = spec.search.samples if spec.search else 1
-        size = math.prod(map(len, [spec.seeds, *spec.grid.values()])) * samples
-        if not 0 < size <= MAX_TRIALS or (spec.search and not all(spec.search.space.values())):
+        search = spec.search
+        draws = search.samples * len(search.seeds or spec.seeds) if search else 0
+        size = math.prod(map(len, spec.grid.values())) * max(draws, len(spec.seeds))
+        if not 0 < size <= MAX_TRIALS or (search and not all(search.space.values())):
             raise ScrError(
                 f"{path}: a sweep has 1 to {MAX_TRIALS:,} trials, and no empty list. "
                 f"This one has {size:,}. Change its grid or split it."
             )
         return spec
+
+    def while_searching(self) -> Self:
+        own_seeds = self.search and self.search.seeds
+        return self.model_copy(update={"seeds": own_seeds}) if own_seeds else self
 
     def cells(self) -> Iterator[Settings]:
         """Seed by seed, so that a sweep that is cut short has whole tables."""

@@ -28,6 +28,9 @@ class Trial:
     identity: dict[str, Any]
     recipe: "Recipe"
     """On the driver alone. A worker makes its own from `settings`, after their `imports`."""
+    cell: str
+    """The same for all the seeds and draws of one cell of the grid."""
+    row_name: str | None
     rewrites: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:

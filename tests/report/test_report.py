@@ -8,7 +8,8 @@ import scr_usb
 from scr_usb.cli import main
 from scr_usb.config import Config
 from scr_usb.errors import ScrError
-from scr_usb.report import runs, tables, writing
+from scr_usb.report import runs, summary, tables, writing
+from scr_usb.storage.run_folder import RunFolder
 
 ODD = "<b>R&D_50%</b> $x^$|"
 
@@ -32,6 +33,7 @@ def write_run(root, algorithm, seed, accuracy, name=None, test_rows="t", **setti
     (folder / "run.json").write_text(json.dumps(identity))
     (folder / "result.json").write_text(json.dumps(result))
     (folder / "curve.jsonl").write_text('{"step": 1, "eval/accuracy": 0.5}\n')
+    return RunFolder(folder)
 
 
 @pytest.fixture
@@ -117,3 +119,41 @@ def test_runs_on_different_rewrites_files_are_different_rows(tmp_path):
         "SCR-CE (rewrites llama.jsonl)",
         "SCR-CE (rewrites qwen.jsonl)",
     ]
+
+
+def test_holm_by_hand():
+    assert summary.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_the_summary_by_hand(tmp_path):
+    gains = {"supervised": [0, 0, 0], "scr_ce": [4, 5, 6], "fixmatch": [0.7, 1, 1.4]}
+    gains |= {"freematch": [-1, 0, 2]}
+    for algorithm, own in gains.items():
+        for seed, gain in enumerate(own):
+            write_run(tmp_path / "runs", algorithm, seed, (70 + seed + gain) / 100)
+        write_run(tmp_path / "runs", algorithm, 0, 0.6 - own[0] / 100, num_labels=300)
+    writing.write(tmp_path / "runs", tmp_path / "out", error_rate=True)
+    text = (tmp_path / "out" / "summary.md").read_text()
+    assert "| Method | Strong view | Validation labels | fsa 300 | fsa 600 | Mean rank |" in text
+    # SCR-CE's p is 0.013, which is 0.039 among three. FixMatch's 0.036 does not survive that.
+    assert r"| SCR-CE | ce | 300 | 44.00 | **24.00 ± 2.00\*** | 2.5 |" in text
+    assert "| FixMatch |  | 300 | 40.70 | 27.97 ± 1.35 | 2.5 |" in text
+    assert "| FreeMatch |  | 300 | **39.00** | 28.67 ± 2.52 | 2.0 |" in text
+    assert r"\label{tab:error-paper}" in (tmp_path / "out" / "summary.tex").read_text()
+    for name in ("labels_fsa_300_paper", "overlay_fsa_600_paper"):
+        assert (tmp_path / "out" / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_rows_keep_their_names_unless_those_would_merge_different_runs(tmp_path):
+    def won(rate):
+        return [
+            {"settings": {"lr": rate}, "metric": "accuracy", "score": 0.8, "seeds": 2, "stopped": 0}
+        ]
+
+    write_run(tmp_path, "supervised", 0, 0.7, lr=3e-5).write_row(None, won(3e-5))
+    write_run(tmp_path, "scr_ce", 0, 0.7, lr=2e-5).write_row(ODD, won(2e-5))
+    [table] = tables.build(runs.load(tmp_path), None)
+    assert [row.method for row in table.rows[1:]] == ["Labelled-only", ODD]
+    write_run(tmp_path, "scr_ce", 1, 0.7, lr=4e-5).write_row(ODD, won(4e-5))
+    [table] = tables.build(runs.load(tmp_path), None)
+    assert [row.method for row in table.rows[2:]] == [f"{ODD} (lr 2e-05)", f"{ODD} (lr 4e-05)"]

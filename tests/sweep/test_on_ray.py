@@ -118,12 +118,18 @@ def test_asha_stops_a_poor_trial_even_after_a_resume(sweep, tmp_path):
     grid = {"cell": [{"algorithm": "supervised", **schedule, **save_easy_corpus(tmp_path)}]}
     # The first draw is the good rate, and the second the one that learns nothing.
     search = {"space": {"lr": ["1e-12", "3e-3"]}, "grace_evaluations": 3, "reduction_factor": 2}
-    for samples in (1, 2):
-        with sweep(without="rewrites", grid=grid, search=search | {"samples": samples}) as process:
+    grid["cell"][0]["name"] = "Mine"
+    for samples, more in ((1, {}), (2, {"seeds": [0]})):
+        drawn = search | {"samples": samples}
+        with sweep(without="rewrites", grid=grid, search=drawn, **more) as process:
             output = process.communicate()[0]
         assert process.returncode == 0, output
     runs = tmp_path / "runs"
-    [stopped], [finished] = runs.glob("*/stopped.json"), runs.glob("*/result.json")
+    [stopped], [row] = runs.glob("*/stopped.json"), runs.glob("*/row.json")
+    [finished] = set(runs.glob("*/result.json")) - {row.with_name("result.json")}
+    assert "| Mine | 1 |" in output
+    assert "| Mine | lr 1e-12 | 1 | 1 |" in output
+    assert yaml.safe_load(row.with_name("config.yaml").read_text())["lr"] == 3e-3
     assert json.loads(stopped.read_text())[-1]["step"] == 90
     assert "test" not in json.loads(finished.read_text())
     assert yaml.safe_load(next(runs.glob("best_*.yaml")).read_text())["lr"] == 3e-3

@@ -7,6 +7,7 @@ import yaml
 
 from scr_usb.errors import ScrError
 from scr_usb.sweep import plan
+from scr_usb.sweep.search import rank
 from scr_usb.sweep.spec import Spec
 from tests.mock_server import MockServer
 
@@ -132,3 +133,22 @@ def test_each_key_with_an_effect_tells_trials_apart(tmp_path):
     grid = {"algorithm": ["scr_plus", "supervised"], "llm_int8": ["true", "false"]}
     [trials] = planned(tmp_path, grid=grid)
     assert [trial.settings.get("llm_int8") for trial in trials] == [True, False, None]
+
+
+def test_the_best_mean_wins_and_goes_on_to_every_seed(tmp_path):
+    search = {"samples": 2, "seeds": [0, 1], "space": {"lr": {"low": 1e-6, "high": 1e-4}}}
+    grid = {"method": [{"algorithm": "supervised", "name": "Mine"}, {"algorithm": "fixmatch"}]}
+    groups = planned(tmp_path, grid=grid, search=search, seeds=[0, 1, 2])
+    # The first draw has the best single score for labelled-only, but the second the best mean.
+    for group, scores in zip(groups, [(0.9, 0.8), (0.7, 0.6), (0.5, 0.8), (0.7, 0.6)], strict=True):
+        for trial, score in zip(group, scores, strict=True):
+            trial.folder.path.mkdir()
+            trial.folder.finish({"validation": {"accuracy": score}})
+    spec = Spec.read(tmp_path / "sweep.yaml")
+    found = rank((trial for group in groups for trial in group), spec.search)
+    [final] = plan.groups(spec, tmp_path, {}, {}, found)
+    first, second = (trial.settings["lr"] for trial in groups[0])
+    assert [(t.settings["seed"], t.settings["lr"], t.row_name) for t in final] == [
+        (seed, *winner) for seed in range(3) for winner in [(second, "Mine"), (first, None)]
+    ]
+    assert all(trial.splits.test and not trial.is_over() for trial in final)
