@@ -8,6 +8,10 @@ from typing import Any
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # For a model without safetensors, transformers would ask a service to open a pull request.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# A mirror's users may set this to decades, which overflows in httpcore2 2.19 at each download.
+_A_DAY = 86_400
+if (_seconds := os.environ.get("HF_HUB_ETAG_TIMEOUT", "")).isdecimal():
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(_seconds), _A_DAY))
 
 
 def register() -> None:

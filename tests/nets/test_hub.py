@@ -69,6 +69,16 @@ def test_a_downloaded_model_asks_a_dead_hub_only_once():
     assert len(asked) == 1
 
 
+def test_a_timeout_of_decades_still_downloads(tmp_path):
+    code = (
+        "import scr_usb, huggingface_hub as hub; "
+        "hub.hf_hub_download('sentence-transformers/all-MiniLM-L6-v2', 'config.json')"
+    )
+    own = {"HF_HUB_ETAG_TIMEOUT": "1500000000", "HF_HUB_CACHE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | own, check=True)
+    assert list(tmp_path.rglob("config.json"))
+
+
 def test_a_tokenizer_that_cannot_be_written_is_an_os_error(encoder, tmp_path):
     (tmp_path / "tokenizer.json").mkdir()
     with pytest.raises(OSError, match="directory"):
