@@ -40,12 +40,12 @@ class Int8Linear(nn.Module):
 
     weight = None  # T5 looks at its dtype, if it is a tensor.
 
-    def __init__(self, linear: nn.Linear, quantise_inputs: _InputQuantiser, largest: int) -> None:
+    def __init__(self, linear: nn.Linear, quantise_inputs: _InputQuantiser, device: Device) -> None:
         super().__init__()
         self.quantise_inputs = quantise_inputs
         # Entries of +-1 are exact in bf16, so the weights take the whole normalisation.
-        weight = _rotate(linear.weight.detach()).float().div_(BLOCK)
-        self.scale = _peak(weight).squeeze(1) / largest
+        weight = _rotate(linear.weight.detach().to(device.dtype)).float().div_(BLOCK)
+        self.scale = _peak(weight).squeeze(1) / device.largest_int8_weight
         levels = weight.div_(self.scale[:, None]).round_().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
         self.zero_points = torch.zeros(linear.out_features, dtype=torch.long)
@@ -79,4 +79,4 @@ def quantise_if_faster(model: Any, device: Device) -> None:
     for name in [name for name, _ in model.named_modules()]:
         linear = model.get_submodule(name)
         if type(linear) is nn.Linear and linear.in_features % BLOCK == 0:
-            model.set_submodule(name, Int8Linear(linear, shared, device.largest_int8_weight))
+            model.set_submodule(name, Int8Linear(linear, shared, device))

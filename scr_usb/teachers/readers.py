@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from scr_usb.compute import int8
+from scr_usb.compute import int8, memory
 from scr_usb.inference.predict import BatchSize, in_batches
 from scr_usb.nets import hub
 from scr_usb.nets.tokens import Tokenizer, Tokens
@@ -22,6 +23,7 @@ from scr_usb.teachers.base import TeacherOptions, are_sentiments
 _LONGEST = 256
 _TEXTS_A_BATCH = 16
 _TEXTS_A_WRITE = 128
+_LOADED: WeakSet[Reader] = WeakSet()
 
 
 class Reader:
@@ -63,10 +65,19 @@ class Reader:
 
     @cached_property
     def model(self) -> Any:
+        # Teachers read in turn, and loading one again takes seconds, where keeping it takes GB.
+        while _LOADED:
+            del _LOADED.pop().model
+        memory.return_freed_memory()
         device = self.options.device
-        model = hub.load_weights(AutoModel, self.options.name, dtype=device.dtype).to(device.place)
+        # Weights that are about to become int8 need not pass through fp32.
+        stored = torch.bfloat16 if self.in_int8 else device.dtype
+        model = hub.load_weights(AutoModel, self.options.name, dtype=stored).to(device.place)
         if self.in_int8:
             int8.quantise_if_faster(model, device)
+            model.to(device.dtype)
+            memory.return_freed_memory()
+        _LOADED.add(self)
         return model
 
     @cached_property

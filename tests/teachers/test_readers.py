@@ -1,4 +1,5 @@
 import sqlite3
+import weakref
 
 import numpy as np
 import pytest
@@ -52,6 +53,15 @@ def test_int8_stays_near_the_plain_model():
     plain, fast = (reader(name, in_int8=flag).features(TEXTS) for flag in (False, True))
     assert not torch.equal(plain, fast)
     assert torch.cosine_similarity(plain - plain.mean(dim=0), fast - fast.mean(dim=0)).mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_model_is_in_memory_at_a_time_and_comes_back_the_same(models, kind):
+    first, second = (reader(models[kind], in_int8=True) for _ in range(2))
+    expected, loaded = first._read(TEXTS), weakref.ref(first.model)
+    second._read(TEXTS)
+    assert loaded() is None
+    assert torch.equal(first._read(TEXTS), expected)
 
 
 def test_a_text_is_read_once_and_is_not_stored(models):
