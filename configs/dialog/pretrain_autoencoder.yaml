@@ -5,5 +5,11 @@ pairs: dialog
 vocabulary_size: 256
 embedding_size: 64
 hidden_size: 256
-epochs: 2
+lowercase: true
+optim: AdamW
+lr: 5e-3
+clip_grad: 1
+epochs: 3
 num_validation: 2000
+emoji_first: true
+max_replies: 2

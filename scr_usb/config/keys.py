@@ -42,8 +42,8 @@ class Config(Keys):
     """Fit the last layer to the labels before training. It suits a sentence-embedding `net`."""
     frozen_share: float = Field(0.0, ge=0, lt=1)
     """Above 0, the embeddings and this share of the layers, from the bottom, are not trained."""
-    pooling: Literal["last", "max"] = "last"
-    """What a `char_lstm` classifies: its state after the text, or each unit's highest value."""
+    pooling: Literal["last", "max", "mean"] = "last"
+    """What a `char_lstm` classifies: its state after the text, or each unit's highest or mean."""
     max_length: int = Field(512, ge=8)
     """Tokens a text; the rest is cut. The net's own limit applies if it is lower."""
     seed: int = Field(0, ge=0, lt=2**32)

@@ -1,7 +1,6 @@
 """What each objective makes of a pair: an input and a target."""
 
 from collections.abc import Callable, Iterator
-from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +41,9 @@ def read_pairs(settings: PretrainSettings) -> Iterator[Pair]:
     chosen = {"--message_column": settings.message_column, "--reply_column": settings.reply_column}
     options = ReadOptions(sheet=settings.sheet, encoding=settings.encoding)
     for path in files_of(settings):
-        yield from starmap(Pair, open_columns(path, options, chosen, optional=["reply_emoji"]))
+        for message, reply, emoji in open_columns(path, options, chosen, optional=["reply_emoji"]):
+            moved = settings.emoji_first and emoji
+            yield Pair(message, f"{emoji} {reply}", "") if moved else Pair(message, reply, emoji)
 
 
 def files_of(settings: PretrainSettings) -> list[Path]:

@@ -25,6 +25,10 @@ class PretrainSettings(Keys):
     """Of a workbook that has several."""
     encoding: str | None = None
     """Of files that are not in UTF-8, such as `cp932`."""
+    emoji_first: bool = False
+    """Start each reply with its `reply_emoji`, which only the message can then foretell."""
+    max_replies: int | None = Field(None, ge=1)
+    """Keep the first so many replies to one message."""
     max_examples: int | None = Field(None, ge=1)
     """Train on a random sample of this size."""
     num_validation: int = Field(10_000, ge=1)

@@ -47,6 +47,8 @@ class Store:
         if not len(rows) or keys[rows[0]] == keys[rows[-1]]:
             kind = "texts with an emoticon" if distinct else "messages with a reply"
             raise ScrError(f"The pairs hold fewer than two different {kind}. Give more pairs.")
+        if most := self.settings.max_replies:
+            rows = rows[np.arange(len(rows)) - keys[rows].searchsorted(keys[rows]) < most]
         wanted = max(1, min(self.settings.num_validation, len(rows) // 10))
         ordered = keys[rows]
         end = min(

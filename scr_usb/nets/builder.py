@@ -50,16 +50,17 @@ def check(config: Config) -> None:
 
 def untrained(config: Config, classes: Sequence[str], texts: Sequence[str]) -> TextClassifier:
     """`texts` give a new `char_lstm` its vocabulary."""
-    if start := starting_point(config):
-        head = config.head if config.net != char_lstm.NAME else "cls"
-        net = TextClassifier.for_training(start, classes, config.max_length, config.fast_path, head)
-        pooler = getattr(net.model.base_model, "pooler", None)
-        for weight in pooler.parameters() if pooler and config.fresh_pooler else ():
-            weight.data.normal_(std=0.02 * (weight.ndim > 1))
-        if config.frozen_share:
-            net.freeze(config.frozen_share)
-    else:
-        net = TextClassifier.from_scratch(config.lstm, texts, classes, config.max_length)
-    if net.model.config.model_type == char_lstm.NAME:
-        net.model.config.pooling = config.pooling
+    if not (start := starting_point(config)):
+        return TextClassifier.from_scratch(
+            config.lstm, texts, classes, config.max_length, config.pooling
+        )
+    head = config.head if config.net != char_lstm.NAME else "cls"
+    net = TextClassifier.for_training(
+        start, classes, config.max_length, config.fast_path, head, config.pooling
+    )
+    pooler = getattr(net.model.base_model, "pooler", None)
+    for weight in pooler.parameters() if pooler and config.fresh_pooler else ():
+        weight.data.normal_(std=0.02 * (weight.ndim > 1))
+    if config.frozen_share:
+        net.freeze(config.frozen_share)
     return net

@@ -6,12 +6,14 @@ from typing import Any
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
+from torch.nn.functional import batch_norm, pad
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerFast,
+    initialization,
 )
 from transformers.modeling_outputs import SequenceClassifierOutput
 
@@ -95,21 +97,59 @@ class CharLstm(_Base):
             parts.append(states)
         return torch.cat(parts, dim=1)
 
+    def skipping_padding(self, input_ids: Tensor, lengths: Tensor) -> Tensor:
+        """As `forward`, but a row leaves the batch soon after its text ends."""
+        lengths, order = lengths.sort(descending=True, stable=True)
+        parts, state, span = [], None, _CHARACTERS_AT_ONCE // 2
+        for number, ids in enumerate(input_ids[order].split(span, dim=1)):
+            rows = max(1, int((lengths > number * span).sum()))
+            state = state and tuple(part[:, :rows] for part in state)
+            states, state = self.lstm(self.embeddings(ids[:rows]), state)
+            parts.append(pad(states, (0, 0, 0, 0, 0, len(ids) - rows)))
+        return torch.cat(parts, dim=1).index_select(0, order.argsort())
+
+
+class _StandardisingLinear(nn.Linear):
+    """Batch normalisation first: a unit's mean over a text varies little beside its offset."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        # Parameters that get no gradient, so that they are averaged and kept with the best weights.
+        self.centre = nn.Parameter(torch.zeros(inputs))
+        self.variance = nn.Parameter(torch.ones(inputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        by_batch = self.training and len(features) > 1
+        running = (self.centre.detach(), self.variance.detach())
+        return super().forward(batch_norm(features, *running, training=by_batch))
+
 
 class CharLstmForSequenceClassification(_Base):
     def __init__(self, config: CharLstmConfig) -> None:
         super().__init__(config)
         self.encoder = CharLstm(config)
-        self.classifier = nn.Linear(config.hidden_size, config.num_labels)
+        last_layer = _StandardisingLinear if config.pooling == "mean" else nn.Linear
+        self.classifier = last_layer(config.hidden_size, config.num_labels)
         self.post_init()
 
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, _StandardisingLinear):
+            initialization.zeros_(module.centre)
+            initialization.ones_(module.variance)
+
     def forward(self, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> Any:
-        states = self.encoder(input_ids)
-        if self.config.pooling == "max":
-            pooled = states.masked_fill(attention_mask[..., None] == 0, -torch.inf).amax(dim=1)
+        lengths, is_padding = attention_mask.sum(dim=1), attention_mask[..., None] == 0
+        if self.training and input_ids.is_cpu:  # Other batches are of like length.
+            states = self.encoder.skipping_padding(input_ids, lengths)
         else:
-            rows = torch.arange(len(input_ids), device=input_ids.device)
-            pooled = states[rows, attention_mask.sum(dim=1) - 1]
+            states = self.encoder(input_ids)
+        if self.config.pooling == "max":
+            pooled = states.masked_fill(is_padding, -torch.inf).amax(dim=1)
+        elif self.config.pooling == "mean":
+            pooled = states.masked_fill(is_padding, 0).float().sum(dim=1) / lengths[:, None]
+        else:
+            pooled = states[torch.arange(len(input_ids), device=input_ids.device), lengths - 1]
         return SequenceClassifierOutput(logits=self.classifier(pooled))
 
 

@@ -51,8 +51,15 @@ class TextClassifier(nn.Module):
 
     @classmethod
     def for_training(
-        cls, net: str, classes: Sequence[str], max_length: int, fast_path: bool, head: str = "cls"
+        cls,
+        net: str,
+        classes: Sequence[str],
+        max_length: int,
+        fast_path: bool,
+        head: str = "cls",
+        pooling: str = "last",
     ) -> TextClassifier:
+        source = hub.load(AutoConfig, net)
         with_mean = mean_bert.MeanBertForSequenceClassification
         model = hub.load_weights(
             with_mean if head == "mean" else AutoModelForSequenceClassification,
@@ -60,6 +67,7 @@ class TextClassifier(nn.Module):
             new_head=True,
             dtype=torch.float32,
             **_head(classes),
+            **({"pooling": pooling} if source.model_type == char_lstm.NAME else {}),
         )
         model.config.model_type = type(model.config).model_type  # Not that of the checkpoint.
         tokenizer = hub.load(AutoTokenizer, net, padding_side="right")
@@ -72,7 +80,7 @@ class TextClassifier(nn.Module):
         positions -= packing.first_position(model)
         tokenizer.model_max_length = min(max_length, tokenizer.model_max_length, positions)
         classifier = cls(model, tokenizer, fast_path).train()
-        classifier._match_head(hub.load(AutoConfig, net))
+        classifier._match_head(source)
         return classifier
 
     @torch.no_grad()
@@ -82,7 +90,7 @@ class TextClassifier(nn.Module):
         ours = [label.casefold() for label in self.classes]
         if len(theirs) != len(ours) or "Classification" not in "".join(source.architectures or ()):
             return
-        for weight in self.last_layer.parameters():
+        for weight in self._class_weights():
             if sorted(theirs) == sorted(ours):
                 weight.copy_(weight[[theirs.index(label) for label in ours]])
             else:
@@ -98,9 +106,10 @@ class TextClassifier(nn.Module):
         texts: Sequence[str],
         classes: Sequence[str],
         max_length: int,
+        pooling: str = "last",
     ) -> TextClassifier:
         """A character-level LSTM with random weights, and the vocabulary of `texts`."""
-        config = char_lstm.CharLstmConfig.of(settings, **_head(classes))
+        config = char_lstm.CharLstmConfig.of(settings, pooling=pooling, **_head(classes))
         counts = Counter(chain.from_iterable(texts))
         tokenizer = char_lstm.tokenizer_for(counts, settings, max_length)
         return cls(char_lstm.CharLstmForSequenceClassification(config), tokenizer).train()
@@ -115,13 +124,16 @@ class TextClassifier(nn.Module):
         head = [part for part in self.model.children() if part is not self.model.base_model]
         return [m for part in head for m in part.modules() if isinstance(m, nn.Linear)][-1]
 
+    def _class_weights(self) -> list[Tensor]:
+        return [w for w in (self.last_layer.weight, self.last_layer.bias) if w is not None]
+
     @property
     def classes(self) -> list[str]:
         return [label for _, label in sorted(self.model.config.id2label.items())]
 
     @torch.no_grad()
     def divide_logits(self, temperature: float) -> None:
-        for weight in self.last_layer.parameters():
+        for weight in self._class_weights():
             weight.div_(temperature)
 
     def forward(

@@ -218,7 +218,52 @@ def test_the_shipped_configs_load(path):
     if path.name.startswith("pretrain"):
         assert config.validate(PretrainSettings, given_settings).pairs == ["dialog"]
     else:
-        assert registry.resolve(given_settings).config.optim == "Adadelta"
+        assert registry.resolve(given_settings).config.net == "char_lstm"
+    assert (given_settings.get("optim", "Adadelta") == "Adadelta") == ("paper" in path.name)
+
+
+@given(st.lists(st.integers(1, 70), min_size=1, max_size=5))
+def test_skipping_padding_is_one_pass_of_the_lstm(lengths):
+    torch.manual_seed(0)
+    encoder = char_lstm.CharLstm(char_lstm.CharLstmConfig(20, 8, 16))
+    ids, lengths = torch.randint(20, (len(lengths), 70)), torch.tensor(lengths)
+    real = torch.arange(70) < lengths[:, None]
+    ours = encoder.skipping_padding(ids, lengths)[real]
+    plain = encoder.lstm(encoder.embeddings(ids))[0][real]
+    torch.testing.assert_close(ours, plain)
+    slopes = [torch.autograd.grad(s.mean(), [*encoder.parameters()]) for s in (ours, plain)]
+    torch.testing.assert_close(*slopes)
+
+
+@pytest.mark.parametrize("pooling", ["max", "mean"])
+@pytest.mark.parametrize("extra", [{}, {"ema_m": 0.9}, {"batch_size": 1}, {"precision": "bf16"}])
+def test_a_pooled_model_is_saved_as_it_was_validated(settings, quick, pooling, extra):
+    start = pretrain(settings | {"max_steps": 1})["run_folder"]
+    del quick["rewrites"]
+    tuning = quick | {"net": "char_lstm", "pretrain_path": start, "pooling": pooling} | extra
+    result = scr_usb.train(**tuning, algorithm="supervised")
+    splits = registry.resolve(tuning | {"algorithm": "supervised"}).load_splits()
+    saved = Predictor(Path(result["run_folder"]), exact=True)
+    texts = [row.text for row in splits.validation]
+    logits = saved.logits(texts)
+    torch.testing.assert_close(logits, torch.cat([saved.logits([text]) for text in texts]))
+    right = logits.argmax(dim=1) == torch.tensor(splits.targets(splits.validation))
+    if "precision" not in extra:
+        assert right.float().mean() == pytest.approx(result["validation"]["accuracy"])
+    if pooling == "mean" and "batch_size" not in extra:
+        weights = load_file(Path(result["run_folder"]) / "model" / "model.safetensors")
+        assert weights["classifier.variance"].max() < 0.95
+
+
+def test_the_emoji_comes_first_and_a_message_keeps_its_first_replies(settings):
+    pairs = [(f"message {n % 20}", f"reply {n}", "😭" * (n % 2)) for n in range(100)]
+    table = pd.DataFrame(pairs, columns=["message", "reply", "reply_emoji"])
+    table.to_csv(settings["pairs"], index=False)
+    own = config.validate(PretrainSettings, settings | {"emoji_first": True, "max_replies": 2})
+    with TemporaryFile() as file:
+        store = Store(read_pairs(own), own, file)
+        kept = store.read([*store.train, *store.validation])
+    assert sorted(kept) == sorted((m, f"{emoji} {reply}".strip()) for m, reply, emoji in pairs[:40])
 
 
 def test_reading_in_parts_is_one_pass_of_the_lstm():
