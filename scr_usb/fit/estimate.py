@@ -14,13 +14,25 @@ from scr_usb.compute.device import Device
 from scr_usb.fit.plan import Plan, Stage, pool_draws
 from scr_usb.nets import builder, char_lstm, hub
 
-# Measured on a CPU: how much of a bare matrix product's speed each kind of work reaches.
-_TRAINING, _PREDICTING, _REWRITING, _FROZEN_MODEL = 0.6, 0.7, 0.55, 1.0
-_TOKENS_AS_DEAR_AS_AN_UPDATE = 70
 _CHARACTERS_A_TOKEN = 3.5
 _LEAST_SECONDS_A_STEP = 0.03
 _SECONDS_TO_LOAD_AND_SAVE = 10
 _SECONDS_THAT_CAN_BE_TIMED = 1e-3
+
+
+class _Efficiency(NamedTuple):
+    """How much of a bare matrix product's speed each kind of work reaches, measured on CPUs."""
+
+    training: float
+    predicting: float
+    frozen_model: float
+    tokens_as_dear_as_an_update: int
+
+
+_IN_16_BITS = _Efficiency(0.6, 0.7, 1.0, 70)
+_IN_FP32 = _Efficiency(0.9, 0.9, 1.3, 15)
+"""Its products are so slow that the work around them counts for less."""
+_REWRITING = 0.55
 
 
 class Seconds(NamedTuple):
@@ -58,14 +70,16 @@ def _weights(name: str) -> float:
 def seconds(plan: Plan) -> Seconds:
     first = plan.candidates[0].recipe.config
     speed, start = _operations_a_second(first.gpu), builder.starting_point(first)
+    reached = _IN_FP32 if Device.choose(first.gpu).precision == "fp32" else _IN_16_BITS
     is_lstm = first.net == char_lstm.NAME
     a_token = 2 * (4 * first.lstm.hidden_size**2 if is_lstm else _weights(str(start))) / speed
 
     def of_training(stage: Stage) -> float:
         config = stage.recipe.config
         texts = config.batch_size + pool_draws(stage.recipe, 100) / 100
-        tokens = texts * plan.tokens_a_text + _TOKENS_AS_DEAR_AS_AN_UPDATE
-        a_step = max(_LEAST_SECONDS_A_STEP, 3 * a_token * tokens / _TRAINING)
+        tokens = texts * plan.tokens_a_text + reached.tokens_as_dear_as_an_update
+        passes = 1 + 2 * (1 - config.frozen_share)  # Backward costs twice as much as forward.
+        a_step = max(_LEAST_SECONDS_A_STEP, passes * a_token * tokens / reached.training)
         return config.num_train_iter * a_step + _SECONDS_TO_LOAD_AND_SAVE
 
     stages = [of_training(stage) for stage in (*plan.candidates, plan.endings[-1])]
@@ -74,11 +88,11 @@ def seconds(plan: Plan) -> Seconds:
     if len(plan.candidates) > 1:
         read = pool + min(len(splits.labelled), 2000) * plan.tokens_a_text
         frozen = sum(map(_weights, recipe.method.cost(recipe.config).frozen_models))
-        reading = read * 2 * frozen / speed / _FROZEN_MODEL
+        reading = read * 2 * frozen / speed / reached.frozen_model
         # The ending reads the texts that the stage before it did not draw.
         stages[1] += 0.75 * reading
-        stages[2] += 0.25 * reading + 0.7 * pool * a_token / _PREDICTING
-    saving = 0.5 * pool * a_token / _PREDICTING + _SECONDS_TO_LOAD_AND_SAVE
+        stages[2] += 0.25 * reading + 0.7 * pool * a_token / reached.predicting
+    saving = 0.5 * pool * a_token / reached.predicting + _SECONDS_TO_LOAD_AND_SAVE
     return Seconds(_of_rewriting(plan, speed), [*stages, saving])
 
 
