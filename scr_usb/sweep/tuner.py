@@ -61,15 +61,18 @@ def run(
     ).fit()
 
 
-def _asha(search: Search, trials: Sequence[Trial]) -> ASHAScheduler:
+def _asha(search: Search, trials: Sequence[Trial]) -> ASHAScheduler | None:
     steps = max(trial.recipe.config.num_train_iter for trial in trials)
     grace = search.grace_evaluations * trials[0].recipe.config.num_eval_iter
+    # No rung is at the last step, where stopping saves nothing and loses the trial's result.
+    if grace >= steps:
+        return None
     return ASHAScheduler(
         time_attr="step",
         metric="best",
         mode="max",
-        max_t=steps,
-        grace_period=min(grace, steps),
+        max_t=steps - 1,
+        grace_period=grace,
         reduction_factor=search.reduction_factor,
         stop_last_trials=False,
     )

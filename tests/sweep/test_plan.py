@@ -6,9 +6,9 @@ import torch
 import yaml
 
 from scr_usb.errors import ScrError
-from scr_usb.sweep import plan
+from scr_usb.sweep import plan, tuner
 from scr_usb.sweep.search import rank
-from scr_usb.sweep.spec import Spec
+from scr_usb.sweep.spec import Search, Spec
 from tests.mock_server import MockServer
 
 TUNING = Path(__file__).parents[2] / "tuning"
@@ -31,6 +31,13 @@ def test_a_grid_is_a_product_and_shared_keys_go_where_they_apply(tmp_path):
     assert [trial.settings.get("p_cutoff") for trial in trials[:2]] == [None, 0.5]
     [[one]] = planned(tmp_path, {"algorithm": ["supervised"], "lr": ["2e-5"]}, grid=grid)
     assert one.name == trials[2].name
+
+
+@pytest.mark.parametrize(("steps", "rungs"), [(20, []), (40, []), (120, [40]), (130, [120, 40])])
+def test_no_trial_is_stopped_at_its_last_step(tmp_path, steps, rungs):
+    [trials] = planned(tmp_path, overrides={"num_train_iter": str(steps), "num_eval_iter": "10"})
+    asha = tuner._asha(Search(space={}), trials)
+    assert ([step for step, _ in asha._brackets[0]._rungs] if asha else []) == rungs
 
 
 def test_sweeps_share_a_trial_however_they_spell_it(tmp_path):
