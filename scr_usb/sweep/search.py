@@ -68,7 +68,5 @@ def write_winner(winner: Draw) -> None:
     settings = {k: v for k, v in first.settings.items() if k not in ("save_dir", "save_name")}
     manifest.write_text(path, yaml.safe_dump(settings, allow_unicode=True))
     drawn = ", ".join(f"{key} {value}" for key, value in winner.settings.items())
-    progress.show(
-        f"{settings['algorithm']}: validation {winner.metric} {winner.score:.2%} with {drawn}\n"
-        f"  {path}"
-    )
+    score = f"validation {winner.metric} {winner.score:.2%}{drawn and f' with {drawn}'}"
+    progress.show(f"{first.row_name or settings['algorithm']}: {score}\n  {path}")
