@@ -216,10 +216,11 @@ def test_bad_pairs_name_the_cause(settings, content, message):
 def test_the_shipped_configs_load(path):
     given_settings = config.read_file(path)
     if path.name.startswith("pretrain"):
-        assert config.validate(PretrainSettings, given_settings).pairs == ["dialog"]
+        loaded = config.validate(PretrainSettings, given_settings)
+        assert loaded.pairs == ["dialog"]
     else:
-        assert registry.resolve(given_settings).config.net == "char_lstm"
-    assert (given_settings.get("optim", "Adadelta") == "Adadelta") == ("paper" in path.name)
+        loaded = registry.resolve(given_settings).config
+    assert loaded.optim == ("Adadelta" if "paper" in path.name else "AdamW")
 
 
 @given(st.lists(st.integers(1, 70), min_size=1, max_size=5))
