@@ -21,6 +21,8 @@ def starting_point(config: Config) -> str | None:
 
 def check(config: Config) -> None:
     """From the model's small config alone, before any weight is downloaded."""
+    if config.probe_head and config.pooling == "mean":
+        raise ScrError("pooling mean rescales what probe_head would be fitted to. Keep one.")
     if (start := starting_point(config)) is None:
         return
     shape = hub.load(AutoConfig, start)

@@ -256,6 +256,11 @@ def test_a_pooled_model_is_saved_as_it_was_validated(settings, quick, pooling, e
         assert weights["classifier.variance"].max() < 0.95
 
 
+def test_a_standardised_mean_takes_no_probe(quick):
+    with pytest.raises(ScrError, match="probe_head"):
+        scr_usb.train(**quick | SIZES | {"net": "char_lstm"}, pooling="mean", probe_head=True)
+
+
 def test_the_emoji_comes_first_and_a_message_keeps_its_first_replies(settings):
     pairs = [(f"message {n % 20}", f"reply {n}", "😭" * (n % 2)) for n in range(100)]
     table = pd.DataFrame(pairs, columns=["message", "reply", "reply_emoji"])
