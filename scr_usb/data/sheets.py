@@ -39,15 +39,18 @@ def write(
 ) -> None:
     """The user's own columns, then `row`, then those `added`, with a value for each pick."""
     source, (text_heading, label_heading) = examples.source, _headings(examples)
-    table = open_texts(source.path, replace(source.options, text_column=examples.text_column)).table
-    names = [*table.names, *[None] * (examples.label_column is None)]
+    opened = open_texts(source.path, replace(source.options, text_column=examples.text_column))
+    names = [*opened.table.names, *[None] * (examples.label_column is None)]
     text_at, label_at = names.index(examples.text_column), names.index(examples.label_column)
     ours = [ROW, *added]
     header = [
         writers.making_way(str(n), [*ours, text_heading, label_heading], names) for n in names
     ]
     header[text_at], header[label_at] = text_heading, label_heading
-    own = _values_of(examples, {pick.row for pick in picks})
+    wanted = {pick.row for pick in picks}
+    own: dict[int | None, list[object]] = {
+        number: row.values for number, (row, _) in enumerate(opened.rows, 1) if number in wanted
+    }
     rows = []
     for pick, *more in zip(picks, *added.values(), strict=True):
         values: list[Any] = [*own.get(pick.row, ()), *[None] * len(names)][: len(names)]
@@ -63,12 +66,6 @@ def write(
 
     columns = writers.Columns(header + ours, header + ours, arrow_schema, None, {label_at: classes})
     writers.writer_for(path)(path, columns, rows)
-
-
-def _values_of(examples: Examples, wanted: set[int | None]) -> dict[int | None, list[object]]:
-    options = replace(examples.source.options, text_column=examples.text_column)
-    numbered = enumerate(open_texts(examples.source.path, options).rows, 1)
-    return {number: row.values for number, (row, _) in numbered if number in wanted}
 
 
 def with_labels(

@@ -38,7 +38,8 @@ class Lines:
         """Lines end at CR and LF alone, not at U+0085 or U+2028, which texts may hold."""
         for number, line in enumerate(self._read(self._encoding, longest), 1):
             garbled = self._is_guess and _GARBLED.search(line)
-            if garbled or _BINARY.search(line) or _UNDECODED.search(line):
+            is_odd = not line.rstrip("\r\n").isprintable()  # Far quicker than the patterns.
+            if garbled or (is_odd and (_BINARY.search(line) or _UNDECODED.search(line))):
                 raise self._unreadable(self._first_not_in_utf_8() if garbled else number)
             yield line.lstrip("\ufeff")
 
