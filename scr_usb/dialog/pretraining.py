@@ -9,6 +9,7 @@ from scr_usb import config
 from scr_usb.dialog.examples import files_of, read_pairs
 from scr_usb.dialog.settings import PretrainSettings
 from scr_usb.dialog.store import Store
+from scr_usb.errors import ScrError
 from scr_usb.output import progress
 from scr_usb.storage import run_folder
 from scr_usb.storage.run_folder import RunFolder
@@ -25,6 +26,8 @@ def pretrain(
 ) -> dict[str, Any]:
     """Return the run's `result.json`, and under `samples` some validation texts with replies."""
     settings = config.validate(PretrainSettings, given)
+    if settings.pooling != "last" and settings.objective != "emoticon":
+        raise ScrError("pooling would have no effect: objective is not emoticon. Leave it out.")
     folder = RunFolder(settings.save_dir / (settings.save_name or settings.objective))
     identity = {key: value for key, value in settings.flat().items() if key not in _MAY_CHANGE}
     inputs = [*inputs, *files_of(settings)]

@@ -35,6 +35,8 @@ class PretrainSettings(Keys):
     """Examples set aside, with all others that share their message. At most a tenth."""
     max_length: int = Field(160, ge=8)
     """Characters a text; the rest is cut."""
+    pooling: Literal["last", "max", "mean"] = "last"
+    """What the emoticon objective classifies, as in fine-tuning."""
     epochs: int = Field(5, ge=1)
     """Passes over the examples."""
     max_steps: int | None = Field(None, ge=1)

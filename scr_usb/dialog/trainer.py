@@ -35,7 +35,7 @@ class Trainer:
         torch.manual_seed(settings.seed)
         longest = settings.max_length + 1
         tokenize = Tokenizer(char_lstm.tokenizer_for(store.characters, settings.lstm, longest))
-        config = char_lstm.CharLstmConfig.of(settings.lstm)
+        config = char_lstm.CharLstmConfig.of(settings.lstm, pooling=settings.pooling)
         kind = MoodClassifier if settings.objective == "emoticon" else EncoderDecoder
         self.model: Any = kind(config, tokenize).to(self.device.place)
         self.optimizer = _OPTIMIZERS[settings.optim](self.model.parameters(), settings.lr)
@@ -61,7 +61,10 @@ class Trainer:
 
     @torch.no_grad()
     def validation_cost(self) -> float:
-        return _mean([self._loss(rows) for rows in self.store.batches(self.store.validation, 0)])
+        self.model.eval()
+        losses = [self._loss(rows) for rows in self.store.batches(self.store.validation, 0)]
+        self.model.train()
+        return _mean(losses)
 
     def run(self, folder: RunFolder) -> None:
         settings = self.store.settings

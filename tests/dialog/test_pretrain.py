@@ -131,9 +131,18 @@ def test_validation_shares_no_message_and_each_epoch_covers_the_rest(settings):
     )
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
-def test_each_objective_learns_and_resumes_exactly(settings, objective, monkeypatch, tmp_path):
-    settings |= {"objective": objective}
+def test_only_the_emoticon_objective_pools(settings):
+    with pytest.raises(ScrError, match="pooling would have no effect"):
+        pretrain(settings | {"pooling": "mean"})
+
+
+@pytest.mark.parametrize(
+    ("objective", "pooling"), [*((name, "last") for name in OBJECTIVES), ("emoticon", "mean")]
+)
+def test_each_objective_learns_and_resumes_exactly(
+    settings, objective, pooling, monkeypatch, tmp_path
+):
+    settings |= {"objective": objective, "pooling": pooling}
     whole = pretrain(settings | {"save_name": "whole"})
     assert bool(whole["samples"]) == (objective != "emoticon")
     curve = pd.read_json(tmp_path / "whole" / "curve.jsonl", lines=True)
