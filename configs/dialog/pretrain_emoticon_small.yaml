@@ -8,7 +8,7 @@ hidden_size: 256
 lowercase: true
 pooling: mean
 optim: AdamW
-lr: 1e-3
+lr: 5e-3
 clip_grad: 1
 epochs: 3
 num_validation: 2000
