@@ -1,12 +1,11 @@
 # scr-usb pretrain --c configs/dialog/pretrain_emoticon_small.yaml
-# About a third of them, as the paper's Emo2M.
+# About a third of them, as the paper's Emo2M. With so few, the last state validates best.
 objective: emoticon
 pairs: dialog
 vocabulary_size: 256
 embedding_size: 64
 hidden_size: 256
 lowercase: true
-pooling: mean
 optim: AdamW
 lr: 5e-3
 clip_grad: 1

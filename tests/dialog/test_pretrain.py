@@ -143,6 +143,11 @@ def test_each_objective_learns_and_resumes_exactly(
     settings, objective, pooling, monkeypatch, tmp_path
 ):
     settings |= {"objective": objective, "pooling": pooling}
+    if pooling == "mean":  # The fixture's moods are unrelated to its texts, so give some a cause.
+        pairs = pd.read_csv(settings["pairs"])
+        pairs["Reply"] = pairs.Reply.str.replace(":)", "so very happy :)")
+        pairs.to_csv(settings["pairs"], index=False)
+        settings["max_length"] = 160
     whole = pretrain(settings | {"save_name": "whole"})
     assert bool(whole["samples"]) == (objective != "emoticon")
     curve = pd.read_json(tmp_path / "whole" / "curve.jsonl", lines=True)
