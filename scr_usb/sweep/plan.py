@@ -36,7 +36,7 @@ def groups(
     """
     shared, overrides = normalise(spec.settings), normalise(overrides)
     searching = bool(spec.search) and found is None
-    draws = list(spec.search.draws()) if spec.search else [{}]
+    draws = spec.search.draws() if spec.search else [{}]
     cells = list((spec.while_searching() if searching else spec).cells())
     row_names = [cell.pop("name", None) for cell in cells]
     given = {*shared, *overrides, *draws[0], *(key for cell in cells for key in cell)}

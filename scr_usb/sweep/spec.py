@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from random import Random
 from typing import Any, Literal, Self
@@ -13,6 +13,7 @@ from scr_usb import config
 from scr_usb.errors import ScrError
 
 MAX_TRIALS = 10_000
+_TRIES_FOR_A_NEW_DRAW = 1000
 Settings = dict[str, Any]
 
 
@@ -43,13 +44,24 @@ class Search(_Part):
     reduction_factor: int = Field(3, ge=2)
     """One trial in this many goes on at each rung."""
 
-    def draws(self) -> Iterator[Settings]:
-        """The same for each cell of the grid, and for a resumed sweep."""
+    def draws(self) -> list[Settings]:
+        """The same for each cell and for a resumed sweep. Fewer, if the space has no more."""
+        distinct: dict[str, Settings] = {}
         for number in range(self.samples):
+            tries = islice(self._tries(number), _TRIES_FOR_A_NEW_DRAW)
+            if (new := next((draw for draw in tries if repr(draw) not in distinct), None)) is None:
+                break
+            distinct[repr(new)] = new
+        return list(distinct.values())
+
+    def _tries(self, number: int) -> Iterator[Settings]:
+        rngs = {key: Random(f"{key} {number}") for key in self.space}
+        while True:
             yield {
-                key: values.draw(rng) if isinstance(values, Range) else rng.choice(values)
+                key: values.draw(rngs[key])
+                if isinstance(values, Range)
+                else rngs[key].choice(values)
                 for key, values in self.space.items()
-                for rng in [Random(f"{key} {number}")]
             }
 
 

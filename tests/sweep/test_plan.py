@@ -8,7 +8,7 @@ import yaml
 from scr_usb.errors import ScrError
 from scr_usb.sweep import plan, tuner
 from scr_usb.sweep.search import rank
-from scr_usb.sweep.spec import Search, Spec
+from scr_usb.sweep.spec import Search, Search, Spec
 from tests.mock_server import MockServer
 
 TUNING = Path(__file__).parents[2] / "tuning"
@@ -54,6 +54,14 @@ def test_a_search_gives_each_method_the_same_draws_and_no_test_rows(tmp_path):
     assert len(set(first)) == 5
     assert all(1e-6 <= rate <= 1e-4 for rate in first)
     assert not any(trial.splits.test for group in groups for trial in group)
+
+
+@pytest.mark.parametrize("samples", range(1, 9))
+def test_no_draw_is_spent_on_a_repeat(samples):
+    space = {"lr": ["1e-5", "1e-4"], "batch_size": ["4", "8", "16"]}
+    draws = Search(space=space, samples=samples).draws()
+    assert len({repr(draw) for draw in draws}) == len(draws) == min(samples, 6)
+    assert Search(space=space, samples=samples + 1).draws()[:samples] == draws
 
 
 def test_each_text_is_rewritten_once_for_all_trials(tmp_path):
