@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from scr_usb.compute.regression import FewShotRegression
 from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions
 from scr_usb.teachers.readers import reader_for
 
@@ -25,7 +25,7 @@ class Probe(Teacher):
     def fit(self, texts: Sequence[str], targets: Sequence[int]) -> None:
         known = self.reader.features(texts).numpy()
         penalty = _PENALTY * known.shape[1]
-        regression = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=1000)
+        regression = FewShotRegression(alpha=penalty, class_weight="balanced", max_iter=1000)
         self._probe = make_pipeline(StandardScaler(), regression).fit(known, targets)
 
     def label(self, texts: Sequence[str]) -> Opinion:
@@ -40,7 +40,7 @@ class Tfidf(Teacher):
         runs = TfidfVectorizer(
             analyzer="char_wb", ngram_range=(1, 5), sublinear_tf=True, max_features=20_000
         )
-        regression = LogisticRegression(alpha=_PENALTY, class_weight="balanced", max_iter=1000)
+        regression = FewShotRegression(alpha=_PENALTY, class_weight="balanced", max_iter=1000)
         self._probe = make_pipeline(runs, regression).fit(texts, targets)
 
     def label(self, texts: Sequence[str]) -> Opinion:

@@ -6,8 +6,8 @@ classes and few steps the net never recovers.
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 
+from scr_usb.compute.regression import FewShotRegression
 from scr_usb.inference.predict import BatchSize, in_batches
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.teachers.base import some_of_each_class
@@ -28,7 +28,7 @@ def fit_to_frozen_features(net: TextClassifier, job: Job) -> None:
     if len({row.label for row in rows}) < 2:
         return
     centre, length = features.mean(dim=0), features.var(dim=0).sum().sqrt().clamp(min=1e-6)
-    probe = LogisticRegression(alpha=_PENALTY, max_iter=1000)
+    probe = FewShotRegression(alpha=_PENALTY, max_iter=1000)
     probe.fit((features - centre) / length, job.splits.targets(rows))
     found = np.column_stack([probe.coef_, probe.intercept_])
     found = np.vstack([-found, found]) / 2 if len(found) == 1 else found
