@@ -29,7 +29,7 @@ class Corpus(NamedTuple):
         return f"sentence-transformers/{body}"
 
 
-_WITHOUT_FLAN = "facebook/bart-large-mnli,sentence-transformers/all-mpnet-base-v2"
+_WITHOUT_FLAN = "facebook/bart-large-mnli,intfloat/multilingual-e5-large-instruct"
 """Flan-T5 was trained on the Financial PhraseBank."""
 CORPORA = {
     "tweets": Corpus("tweets"),

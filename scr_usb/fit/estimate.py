@@ -13,8 +13,10 @@ from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.compute.device import Device
 from scr_usb.fit.plan import Plan, Stage, pool_draws
 from scr_usb.nets import builder, char_lstm, hub
+from scr_usb.teachers.panel import MOST_LABELS
 
 _CHARACTERS_A_TOKEN = 3.5
+_TOKENS_OF_A_PROMPT = 15
 _LEAST_SECONDS_A_STEP = 0.03
 _SECONDS_TO_LOAD_AND_SAVE = 10
 _SECONDS_THAT_CAN_BE_TIMED = 1e-3
@@ -86,7 +88,8 @@ def seconds(plan: Plan) -> Seconds:
     recipe, splits, _ = plan.candidates[-1]
     pool = len(splits.unlabelled) * plan.tokens_a_text
     if len(plan.candidates) > 1:
-        read = pool + min(len(splits.labelled), 2000) * plan.tokens_a_text
+        texts = len(splits.unlabelled) + min(len(splits.labelled), MOST_LABELS)
+        read = texts * (plan.tokens_a_text + _TOKENS_OF_A_PROMPT)
         frozen = sum(map(_weights, recipe.method.cost(recipe.config).frozen_models))
         reading = read * 2 * frozen / speed / reached.frozen_model
         # The ending reads the texts that the stage before it did not draw.

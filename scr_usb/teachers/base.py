@@ -13,6 +13,8 @@ from scr_usb.compute.device import Device
 from scr_usb.config.rewriting import RewriteSettings
 
 HYPOTHESIS = "This is good."
+MOST_CLASSES_OF_A_QUESTION = 12
+"""With more, a text's topic says more than a model's answer to one question about it."""
 
 
 @dataclass(frozen=True)

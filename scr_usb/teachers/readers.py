@@ -1,7 +1,9 @@
 """Frozen models that turn a text into features. Each text is read once, and then cached."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakSet
 
@@ -18,7 +20,7 @@ from scr_usb.nets.tokens import Tokenizer, Tokens
 from scr_usb.output import progress
 from scr_usb.storage.database import model_identity
 from scr_usb.teachers import cache
-from scr_usb.teachers.base import TeacherOptions, are_sentiments
+from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, TeacherOptions, are_sentiments
 
 _LONGEST = 256
 _TEXTS_A_BATCH = 16
@@ -75,8 +77,8 @@ class Reader:
         model = hub.load_weights(AutoModel, self.options.name, dtype=stored).to(device.place)
         if self.in_int8:
             int8.quantise_if_faster(model, device)
+            memory.return_freed_memory()  # Before the embeddings double in size.
             model.to(device.dtype)
-            memory.return_freed_memory()
         _LOADED.add(self)
         return model
 
@@ -90,8 +92,23 @@ class EmbeddingReader(Reader):
     """The mean of the last layer, as sentence-transformers takes it."""
 
     def states(self, batch: Tokens) -> Tensor:
-        states = self.model(**batch).last_hidden_state.float()
-        return normalize((states * batch["attention_mask"][..., None]).sum(dim=1))
+        return _mean_direction(self.model(**batch).last_hidden_state, batch)
+
+
+class InstructedEmbeddingReader(Reader):
+    """An E5 model that is told the task before each text, in the form that it was trained on."""
+
+    def __init__(self, options: TeacherOptions) -> None:
+        super().__init__(options)
+        self.prompt = f"Instruct: {task(options.classes)}\nQuery: "
+
+    def _read(self, texts: Sequence[str]) -> Tensor:
+        return super()._read([self.prompt + text for text in texts])
+
+    def states(self, batch: Tokens) -> Tensor:
+        layers = self.model(**batch, output_hidden_states=True).hidden_states
+        top_quarter = layers[len(layers) * 3 // 4 :: 2]
+        return torch.cat([_mean_direction(states, batch) for states in top_quarter], dim=1)
 
 
 class EntailmentReader(Reader):
@@ -143,12 +160,30 @@ def _upper(layers: Sequence[Tensor]) -> Sequence[Tensor]:
     return layers[len(layers) // 2 :: 2]
 
 
+def _mean_direction(states: Tensor, batch: Tokens) -> Tensor:
+    return normalize((states.float() * batch["attention_mask"][..., None]).sum(dim=1))
+
+
 def question(classes: Sequence[str]) -> str:
-    """Numbers say nothing of what they stand for, so they are taken for sentiments."""
+    if names := _listed(classes):
+        return f"Which fits best: {names}?"
+    return "Is the sentiment negative, neutral or positive?"
+
+
+def task(classes: Sequence[str]) -> str:
+    if len(classes) > MOST_CLASSES_OF_A_QUESTION:
+        return "Identify the topic or intent of the text"
+    if names := _listed(classes):
+        return f"Classify the text as {names}"
+    return "Classify the sentiment of the text as positive, negative or neutral"
+
+
+def _listed(classes: Sequence[str]) -> str:
+    """Empty for sentiments. Numbers say nothing of what they stand for, so they count as such."""
     names = sorted(name.casefold().replace("_", " ") for name in classes)
     if not any(map(str.isalpha, "".join(names))) or are_sentiments(classes):
-        return "Is the sentiment negative, neutral or positive?"
-    return f"Which fits best: {', '.join(names[:-1])} or {names[-1]}?"
+        return ""
+    return f"{', '.join(names[:-1])} or {names[-1]}"
 
 
 def reader_for(options: TeacherOptions) -> Reader:
@@ -158,4 +193,7 @@ def reader_for(options: TeacherOptions) -> Reader:
     is_entailment = any("entail" in str(label).lower() for label in shape.id2label.values())
     if is_entailment or shape.is_encoder_decoder:
         return EntailmentReader(options)
+    # Nothing in its files marks such a model.
+    if re.search("e5.*instruct", Path(options.name).name.casefold()):
+        return InstructedEmbeddingReader(options)
     return EmbeddingReader(options)

@@ -8,7 +8,7 @@ import yaml
 from scr_usb.errors import ScrError
 from scr_usb.sweep import plan, tuner
 from scr_usb.sweep.search import rank
-from scr_usb.sweep.spec import Search, Search, Spec
+from scr_usb.sweep.spec import Search, Spec
 from tests.mock_server import MockServer
 
 TUNING = Path(__file__).parents[2] / "tuning"

@@ -16,6 +16,7 @@ from tests import tiny
 TEXTS = [*tiny.TEXTS[:20], "Ends early </s> [SEP] or not", "Long. " * 400, ""]
 KINDS = {
     "embedding": ("bert", {}),
+    "e5-instruct": ("bert", {}),
     "entailment": ("bert", {"id2label": {0: "entailment", 1: "other"}}),
     "bart": ("bart", {"decoder_layers": 2, "decoder_attention_heads": 4}),
     "t5": ("t5", {"d_ff": 32, "d_kv": 8, "num_decoder_layers": 2}),
@@ -95,3 +96,9 @@ def test_the_cache_drops_its_oldest_and_refuses_a_newer_format(monkeypatch):
 )
 def test_the_question_names_the_users_classes(classes, words):
     assert words in readers.question(classes)
+    assert words.rstrip("?") in readers.task(classes)
+
+
+def test_e5_is_not_given_a_long_list_of_classes(models):
+    asked = reader(models["e5-instruct"], classes=[f"topic {n}" for n in range(13)]).prompt
+    assert asked == "Instruct: Identify the topic or intent of the text\nQuery: "
