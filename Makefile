@@ -1,5 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# Containers often set this, and each process that a test starts would then compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test gpu-check
 
