@@ -45,7 +45,7 @@ def teachers(second_opinion: str, english: bool, classes: Sequence[str]) -> str:
     from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, are_sentiments
 
     usual = _ANSWER_QUESTIONS[english] * (len(classes) <= MOST_CLASSES_OF_A_QUESTION)
-    # On sentiments, those that are asked about the classes do better without the embeddings.
+    # Embeddings bring the topic, which English sentiments did better without.
     if not (usual and are_sentiments(classes)):
         usual.append(_EMBEDDINGS["base", english])
     spelt_out = ",".join(usual)
