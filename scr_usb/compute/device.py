@@ -59,9 +59,8 @@ class Device:
         return self.is_cpu and _cpu_has("avx2")
 
     @property
-    def largest_int8_weight(self) -> int:
-        """Without VNNI, two products are summed in 16 bits, which a full byte would overflow."""
-        return 127 if _cpu_has("avx512_vnni", "avx_vnni") else 63
+    def has_vnni(self) -> bool:
+        return _cpu_has("avx512_vnni", "avx_vnni")
 
     def spare_bytes(self) -> int:
         """What a batch may take of a GPU: half of what is free, with what torch holds unused."""

@@ -1,5 +1,6 @@
 """Linear layers in int8, which an x86 CPU multiplies twice as fast as its floats."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from scr_usb.compute.device import Device
 BLOCK = 32
 _ZERO_POINT = 128
 _HADAMARD = torch.from_numpy(hadamard(BLOCK))
+_Product = Callable[[Tensor, torch.dtype], Tensor]
 
 
 class _InputQuantiser:
@@ -45,22 +47,54 @@ class Int8Linear(nn.Module):
         self.quantise_inputs = quantise_inputs
         # Entries of +-1 are exact in bf16, so the weights take the whole normalisation.
         weight = _rotate(linear.weight.detach().to(device.dtype)).float().div_(BLOCK)
-        self.scale = _peak(weight).squeeze(1) / device.largest_int8_weight
-        levels = weight.div_(self.scale[:, None]).round_().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
-        self.zero_points = torch.zeros(linear.out_features, dtype=torch.long)
+        # Without VNNI, two products are summed in 16 bits, which a full byte would overflow.
+        scale = _peak(weight).squeeze(1) / (127 if device.has_vnni else 63)
+        levels = weight.div_(scale[:, None]).round_().to(torch.int8)
+        self.multiply = (_matrix_product if device.has_vnni else _convolution)(levels, scale)
         self.bias = linear.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
         levels, step = self.quantise_inputs(inputs)
-        outputs = torch.ops.onednn.qlinear_pointwise(
-            *(levels, 1.0, _ZERO_POINT),
-            *(self.packed, self.scale, self.zero_points, None),
-            *(1.0, 0, inputs.dtype, "none", [], ""),
-        ).mul_(step)
+        outputs = self.multiply(levels, inputs.dtype).mul_(step)
         if self.bias is not None:
             outputs += self.bias
         return outputs.view(*inputs.shape[:-1], -1)
+
+
+def _matrix_product(weight: Tensor, scale: Tensor) -> _Product:
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    zero_points = torch.zeros(len(weight), dtype=torch.long)
+
+    def multiply(rows: Tensor, dtype: torch.dtype) -> Tensor:
+        return torch.ops.onednn.qlinear_pointwise(
+            *(rows, 1.0, _ZERO_POINT),
+            *(packed, scale, zero_points, None),
+            *(1.0, 0, dtype, "none", [], ""),
+        )
+
+    return multiply
+
+
+def _convolution(weight: Tensor, scale: Tensor) -> _Product:
+    """The same product as a 1x1 convolution, over an image with a pixel for each row.
+
+    Without VNNI, oneDNN's matrix product rearranges the weights in every call, which takes several
+    times as long as multiplying a few rows. Its convolution does so once.
+    """
+    geometry = ([1, 1], [0, 0], [1, 1], 1)  # Stride, padding, dilation and groups.
+    kernel = weight[..., None, None]
+    packed = torch.ops.onednn.qconv_prepack(kernel, scale, 1.0, _ZERO_POINT, *geometry)
+    zero_points = torch.zeros(len(weight), dtype=torch.long)
+
+    def multiply(rows: Tensor, dtype: torch.dtype) -> Tensor:
+        image = torch.ops.onednn.qconv_pointwise(
+            *(rows[None, None].permute(0, 3, 1, 2), 1.0, _ZERO_POINT),
+            *(packed, scale, zero_points, None, *geometry),
+            *(1.0, 0, dtype, "none", [], ""),
+        )
+        return image[0, :, 0].T
+
+    return multiply
 
 
 def _rotate(rows: Tensor) -> Tensor:

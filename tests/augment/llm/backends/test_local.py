@@ -19,6 +19,7 @@ REQUESTS = [Request(text, 1 + i % 3, 100 * i, 6 + 2 * i) for i, text in enumerat
 
 
 pytestmark = pytest.mark.usefixtures("exact_cpu")
+needs_int8 = pytest.mark.skipif(not Device.choose().has_int8, reason="this CPU lacks AVX2")
 
 
 def start(model, prompt=PROMPT):
@@ -117,7 +118,7 @@ def test_nucleus_draws_in_proportion_and_cuts_the_tail():
     assert shares[3] == 0
 
 
-@pytest.mark.skipif(not Device.choose().has_int8, reason="this CPU has no int8 instructions")
+@needs_int8
 def test_int8_predicts_what_the_plain_model_predicts():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
@@ -128,3 +129,14 @@ def test_int8_predicts_what_the_plain_model_predicts():
         fast = model(tokens).logits[0].log_softmax(-1)
     divergence = (plain.exp() * (plain - fast)).sum(-1).mean()
     assert 0 < divergence < 0.05
+
+
+@needs_int8
+@pytest.mark.parametrize("product", [int8._matrix_product, int8._convolution])
+@pytest.mark.parametrize("count", [1, 7, 300])
+def test_each_int8_kernel_gives_the_exact_product(product, count):
+    torch.manual_seed(count)
+    weight, scale = torch.randint(-63, 64, (70, 96), dtype=torch.int8), torch.rand(70)
+    rows = torch.randint(256, (count, 96), dtype=torch.uint8)
+    exact = (rows.float() - 128) @ weight.float().T * scale
+    torch.testing.assert_close(product(weight, scale)(rows, torch.float32), exact)
