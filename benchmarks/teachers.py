@@ -7,6 +7,7 @@ with `benchmarks.few_labels`, after which it takes seconds.
 """
 
 import argparse
+from dataclasses import replace
 
 import pandas as pd
 import torch
@@ -14,11 +15,12 @@ import torch
 from benchmarks import common, corpora
 from scr_usb.fit import models
 from scr_usb.inference import metrics
-from scr_usb.teachers import combining, registry
+from scr_usb.teachers import combining, registry, sentiments
 from scr_usb.teachers.base import TeacherOptions
 from scr_usb.teachers.panel import Panel
 
 _SEEDS = (0, 1, 2)
+_EXAMPLES = "sentiment_examples"
 
 
 def ablation(name: str) -> list[dict[str, object]]:
@@ -27,11 +29,12 @@ def ablation(name: str) -> list[dict[str, object]]:
     classes = sorted(set(train.label))
     truth = train.label.map(classes.index)
     named = registry.names(models.teachers(corpus.teachers, corpus.english, classes))
-    members = {model: registry.build(TeacherOptions(model, classes)) for model in named}
+    parts = [*named * (len(named) > 1), *[_EXAMPLES] * (len(classes) in sentiments.BY_COUNT)]
 
     def score(without: str, labels: int, seed: int) -> float:
         known = corpora.with_few_labels(train, labels, seed).label.notna()
-        others = [member for model, member in members.items() if model != without]
+        options = TeacherOptions("", classes, sentiment_examples=without != _EXAMPLES)
+        others = [registry.build(replace(options, name=n)) for n in named if n != without]
         panel = Panel(others, list(train.text[known]), list(truth[known]))
         prior = combining.cautious_prior(torch.tensor(list(truth[known])), len(classes))
         votes = panel.consult(list(train.text[~known])).votes + prior
@@ -39,7 +42,7 @@ def ablation(name: str) -> list[dict[str, object]]:
 
     return [
         {"corpus": name, "without": without, "labels": labels, "score": score(without, labels, s)}
-        for without in ("", *named * (len(named) > 1))
+        for without in ("", *parts)
         for labels in corpus.labels
         for s in _SEEDS
     ]

@@ -1,6 +1,6 @@
 """What the teachers alone can tell a user in seconds: what to label, and which labels to doubt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +15,12 @@ from scr_usb.data.reader.labels import label_key
 from scr_usb.data.sheets import SUGGESTED, Pick
 from scr_usb.data.splits import sorted_classes
 from scr_usb.errors import ScrError
-from scr_usb.fit import choosing, models, verdict
+from scr_usb.fit import choosing, models
 from scr_usb.fit import rows as user_rows
 from scr_usb.fit.rows import Rows
 from scr_usb.inference import metrics
 from scr_usb.output import progress
-from scr_usb.teachers import combining, hints
+from scr_usb.teachers import combining, hints, sentiments
 from scr_usb.teachers import registry as teachers
 from scr_usb.teachers.base import Teacher, TeacherOptions
 from scr_usb.teachers.panel import Panel
@@ -51,7 +51,10 @@ class Teachers:
         named = models.teachers(self.second_opinion, rows.language() == "en", classes)
         if not teachers.names(named) or len(teachers.models_of(named)) < len(teachers.names(named)):
             raise ScrError(f"second_opinion cannot be {named} here. Name models, or leave it out.")
-        return [Probe(TeacherOptions(n, classes, gpu=self.gpu)) for n in teachers.names(named)]
+        return [
+            Probe(TeacherOptions(name, classes, gpu=self.gpu, sentiment_examples=True))
+            for name in teachers.names(named)
+        ]
 
 
 def suggest(rows: Rows, count: int, described: Mapping[str, str], source: Teachers) -> Advice:
@@ -75,8 +78,7 @@ def suggest(rows: Rows, count: int, described: Mapping[str, str], source: Teache
         guesses = [names[rows.classes()[(votes[row] + prior).argmax()]] for row in chosen]
         words = _progress_in_words(panel, prior, len(rows.labelled))
     else:
-        descriptions = [described.get(name) or name for name in names.values()]
-        features, likeness = _without_labels(members, pool, descriptions)
+        features, likeness = _without_labels(members, pool, _typical(names.values(), described))
         chosen = choosing.representative(features, count)
         if len(names) > 1:
             guesses = [list(names.values())[likeness[row].argmax()] for row in chosen]
@@ -140,20 +142,27 @@ def _panel(
     return Panel(members, [row.text for row in labelled], targets), prior
 
 
+def _typical(names: Collection[str], described: Mapping[str, str]) -> list[list[str]]:
+    """For each class, the texts that stand for it while it has no label."""
+    if (meant := sentiments.named([*names])) and not any(described.values()):
+        return [sentiments.examples([name])[0] for name in meant]
+    return [[described.get(name) or name] for name in names]
+
+
 def _without_labels(
-    members: Sequence[Any], texts: Sequence[str], descriptions: Sequence[str]
+    members: Sequence[Any], texts: Sequence[str], typical: Sequence[Sequence[str]]
 ) -> tuple[Tensor, Tensor]:
-    """The texts' features, and how like each description each text is."""
-    parts, likeness = [], torch.zeros(len(texts), len(descriptions))
+    """The texts' features, and how like each class's typical texts each one is."""
+    parts, likeness = [], torch.zeros(len(texts), len(typical))
     for member in members:
         features, components = member.reader.features(texts), hints.Components()
         components.add(features)
         parts.append(components.evened())
-        if len(descriptions) > 1:
-            spread, known = (
-                features.std(dim=0, correction=0) + 1e-6,
-                member.reader.features(descriptions),
-            )
+        if len(typical) <= len(sentiments.ALL):  # Now, so that the next round loads no model.
+            member.reader.features(sentiments.examples(sentiments.ALL)[0])
+        if len(typical) > 1:
+            spread = features.std(dim=0, correction=0) + 1e-6
+            known = torch.stack([member.reader.features(some).mean(dim=0) for some in typical])
             own, theirs = ((rows - rows.mean(dim=0)) / spread for rows in (features, known))
             likeness += normalize(own) @ normalize(theirs).T
     return hints.joined(parts), likeness
@@ -167,7 +176,7 @@ def _progress_in_words(panel: Panel, prior: Tensor, labels: int) -> str:
         fewer = panel.out_of_fold_with_half_the_labels() + prior
         losses = (cross_entropy(each, truth, reduction="none") for each in (fewer, logits))
         before = metrics.scores(truth, fewer.argmax(dim=-1))["macro_f1"]
-        pays = verdict.chance_of_a_gain(*losses) > _SURE_OF_A_TREND
+        pays = metrics.chance_of_a_gain(*losses) > _SURE_OF_A_TREND
         trend = f"Half of them give {before:.0%}, and by log loss more labels are " + (
             "still paying." if pays else "no longer surely paying."
         )

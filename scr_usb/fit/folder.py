@@ -67,6 +67,12 @@ class FitFolder:
         pool = int(first["unlabelled_rows"].split()[0])
         return Begun([read_file(stage.config) for stage in begun[:2]], pool)
 
+    def began_without_examples(self) -> bool:
+        """A student that was stopped before `sentiment_examples` was a key goes on as it began."""
+        student = self.stages[1]
+        is_resumed = student.checkpoint.exists() and student.has_identity() and not self.overwrite
+        return is_resumed and "sentiment_examples" not in student.read_identity()
+
     def retire_earlier_fit(self) -> None:
         """Its model stays until the new one takes its place."""
         self.check()

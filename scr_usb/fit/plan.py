@@ -41,6 +41,7 @@ STUDENT = LABELS_ALONE | {
     "uratio": 3,
     "teacher_share": 0,
     "second_opinion": models.AUTO,
+    "sentiment_examples": True,
     "logit_adjustment": False,  # The labels and the held-back rows have like shares.
 }
 _TOKENS_A_STAGE = 300_000
@@ -104,6 +105,8 @@ def make(
             stages[0]["num_train_iter"] = max(1, asked.config.num_train_iter // 2)
         if asked.config.algorithm == registry.RECOMMENDED:
             stages[1] |= _TRAINED_ALREADY | {"pretrain_path": folder.stages[0].path}
+            if folder.began_without_examples() and "sentiment_examples" not in settings:
+                stages[1]["sentiment_examples"] = False
             if not teachers.names(stages[1]["second_opinion"]):
                 stages[1].setdefault("trained_teacher", folder.stages[0].path)
 

@@ -43,21 +43,13 @@ class Candidate:
         return cls(temperature, (logits / temperature).softmax(dim=-1).numpy(), scores, losses)
 
 
-def chance_of_a_gain(before: Tensor, after: Tensor) -> float:
-    """A paired t test's confidence that the second losses are lower on new texts too."""
-    gains = (before - after).numpy()
-    if len(gains) < 2:
-        return 0.5
-    return float(stats.t.cdf(gains.mean() / max(stats.sem(gains), 1e-12), len(gains) - 1))
-
-
 def best(candidates: Sequence[Candidate]) -> int:
     """The last, unless the first is surely better: a few rows would often choose by chance.
 
     By log loss, which they measure far better than they do accuracy.
     """
-    did_harm = chance_of_a_gain(candidates[0].losses, candidates[-1].losses) < 1 - _SURE
-    return 0 if did_harm else len(candidates) - 1
+    chance = metrics.chance_of_a_gain(candidates[0].losses, candidates[-1].losses)
+    return 0 if chance < 1 - _SURE else len(candidates) - 1
 
 
 def baselines(splits: Splits) -> Callable[[Sequence[Row]], dict[str, dict[str, float]]]:
@@ -106,7 +98,7 @@ def in_words(summary: Mapping[str, Any], candidates: Sequence[Candidate], chose:
 def _on_the_pool(candidates: Sequence[Candidate], rows: int) -> str:
     if len(candidates) == 1:
         return "No unlabelled text was used."
-    chance = chance_of_a_gain(candidates[0].losses, candidates[1].losses)
+    chance = metrics.chance_of_a_gain(candidates[0].losses, candidates[1].losses)
     if chance > _SURE:
         finding = "The unlabelled texts helped"
     elif chance < 1 - _SURE:

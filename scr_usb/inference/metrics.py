@@ -1,8 +1,10 @@
-"""The paper's two scores, as fractions."""
+"""Scores as fractions, and whether one model is surely better than another."""
 
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 from sklearn.metrics import (
     accuracy_score,
     confusion_matrix,
@@ -33,3 +35,11 @@ def by_class(
 def confusion(truth: ArrayLike, predicted: ArrayLike, classes: Sequence[str]) -> list[list[int]]:
     """A row for each true class, and a column for each predicted one."""
     return confusion_matrix(truth, predicted, labels=list(classes)).tolist()
+
+
+def chance_of_a_gain(before: ArrayLike, after: ArrayLike) -> float:
+    """A paired t test's confidence that the second losses are lower on new texts too."""
+    gains = np.asarray(before) - np.asarray(after)
+    if len(gains) < 2:
+        return 0.5
+    return float(stats.t.cdf(gains.mean() / max(stats.sem(gains), 1e-12), len(gains) - 1))

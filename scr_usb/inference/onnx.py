@@ -13,8 +13,8 @@ from transformers import AutoModelForSequenceClassification
 
 from scr_usb.errors import ScrError
 from scr_usb.inference import bag_of_words
-from scr_usb.inference.predict import BatchSize, in_batches, predict_logits
 from scr_usb.nets import hub
+from scr_usb.nets.batches import BatchSize, in_batches, predict_logits
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.tokens import Tokens
 

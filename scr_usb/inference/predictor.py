@@ -11,8 +11,8 @@ from torch import Tensor
 from scr_usb.compute import memory
 from scr_usb.compute.device import Device
 from scr_usb.inference import bag_of_words
-from scr_usb.inference.predict import BatchSize, in_batches, predict_logits
 from scr_usb.nets import committee
+from scr_usb.nets.batches import BatchSize, in_batches, predict_logits
 from scr_usb.nets.tokens import Tokens
 from scr_usb.storage.run_folder import model_folder
 

@@ -46,6 +46,8 @@ class SCRPlus(Algorithm, TextRuntime):
         """A finished run that votes in place of the net. The validation rows weigh it."""
         hypothesis: str = HYPOTHESIS
         """What an entailment model is asked of each text."""
+        sentiment_examples: bool = False
+        """With few labels of two or three classes, teachers also learn from packaged examples."""
         hint_loss_ratio: float = Field(6.0, ge=0)
         """Weight of the feature-distillation loss. 0 leaves it out."""
 
@@ -167,7 +169,8 @@ class SCRPlus(Algorithm, TextRuntime):
 
     def _second_opinion(self, texts: list[str]) -> tuple[Opinion, dict[str, float]]:
         own, config, labelled = self.settings, self.job.config, self.dataset_dict["train_lb"]
-        shared = (self.job.splits.classes, own.hypothesis, config.gpu, config.rewriting)
+        classes = self.job.splits.classes
+        shared = (classes, own.hypothesis, config.gpu, config.rewriting, own.sentiment_examples)
         named = teachers.names(own.second_opinion)
         members = [teachers.build(TeacherOptions(name, *shared)) for name in named]
         panel = Panel(members, labelled.texts, labelled.targets)
@@ -186,7 +189,8 @@ class SCRPlus(Algorithm, TextRuntime):
         if config.strong_aug == "none":
             unused["rewrite_share"] = "strong_aug is none"
         if not teachers.names(own.second_opinion):
-            unused |= dict.fromkeys(["hypothesis", "hint_loss_ratio"], "second_opinion is none")
+            of_teachers = ["hypothesis", "sentiment_examples", "hint_loss_ratio"]
+            unused |= dict.fromkeys(of_teachers, "second_opinion is none")
         return unused
 
     @classmethod

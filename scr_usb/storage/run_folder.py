@@ -19,7 +19,7 @@ _BEFORE_THESE_WERE_KEYS = {
     **{"preset": "paper", "fresh_pooler": False, "frozen_share": 0.0},
     **{"pseudo_labels": "current", "ulb_delay": 0.0, "ema_interval": 1},
     **{"pooling": "last", "lowercase": False, "probe_head": False, "head": "cls"},
-    **{"emoji_first": False, "max_replies": None},
+    **{"emoji_first": False, "max_replies": None, "sentiment_examples": False},
 }
 
 

@@ -25,6 +25,7 @@ class TeacherOptions:
     hypothesis: str = HYPOTHESIS
     gpu: int | None = None
     llm: RewriteSettings = field(default_factory=RewriteSettings)
+    sentiment_examples: bool = False
 
     @property
     def device(self) -> Device:

@@ -1,18 +1,56 @@
 """Teachers that are a logistic regression on fixed features."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 
 from scr_usb.compute.regression import FewShotRegression
+from scr_usb.teachers import sentiments
 from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions
 from scr_usb.teachers.readers import reader_for
 
 _PENALTY = 0.2
 """Logistic regression's alpha, for features of length 1."""
+_MOST_LABELS_FOR_EXAMPLES = 150
+_WORTH_OF_THE_EXAMPLES = 60
+"""In labels, if the examples alone give every labelled text its class."""
+
+
+class _Rows(NamedTuple):
+    features: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+def _fitted(rows: _Rows) -> FewShotRegression:
+    return FewShotRegression(alpha=_PENALTY * rows.features.shape[1], max_iter=1000).fit(*rows)
+
+
+def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_name: bool) -> _Rows:
+    """They count as far as they agree with the labels beyond chance: "positive" can mean "ill".
+
+    Unless the classes' names do so, the labels say which sentiment is which class.
+    """
+    # They are of other topics and styles, so only their differences from each other carry over.
+    features = features - features.mean(axis=0) + np.average(own.features, 0, own.weights)
+    probe = _fitted(_Rows(features, targets, np.ones(len(targets))))
+    votes, classes = probe.predict_log_proba(own.features), probe.classes_
+    if not by_name:
+        in_class = (own.targets == classes[:, None]) * own.weights
+        classes = linear_sum_assignment((in_class @ votes).T, maximize=True)[1]
+    agreement = np.average(classes[votes.argmax(axis=1)] == own.targets, weights=own.weights)
+    kappa = (agreement * len(classes) - 1) / (len(classes) - 1)
+    if kappa <= 0:
+        return own
+    weights = np.full(len(targets), kappa * _WORTH_OF_THE_EXAMPLES / len(targets))
+    return _Rows(*map(np.concatenate, zip(own, (features, classes[targets], weights), strict=True)))
 
 
 class Probe(Teacher):
@@ -23,10 +61,16 @@ class Probe(Teacher):
         self.reader = reader_for(options)
 
     def fit(self, texts: Sequence[str], targets: Sequence[int]) -> None:
-        known = self.reader.features(texts).numpy()
-        penalty = _PENALTY * known.shape[1]
-        regression = FewShotRegression(alpha=penalty, class_weight="balanced", max_iter=1000)
-        self._probe = make_pipeline(StandardScaler(), regression).fit(known, targets)
+        known, classes = self.reader.features(texts).numpy(), np.array(targets)
+        scaler, weights = StandardScaler().fit(known), compute_sample_weight("balanced", classes)
+        rows = _Rows(scaler.transform(known), classes, weights)
+        possible = sentiments.BY_COUNT.get(len(self.options.classes))
+        if possible and self.options.sentiment_examples and len(texts) <= _MOST_LABELS_FOR_EXAMPLES:
+            named = sentiments.named(self.options.classes)
+            written, meant = sentiments.examples(named or possible)
+            features = scaler.transform(self.reader.features(written).numpy())
+            rows = _with_examples(rows, features, np.array(meant), by_name=bool(named))
+        self._probe = make_pipeline(scaler, _fitted(rows))
 
     def label(self, texts: Sequence[str]) -> Opinion:
         features = self.reader.features(texts)

@@ -9,13 +9,13 @@ from weakref import WeakSet
 
 import numpy as np
 import torch
+import transformers  # It loads each name on first use, and a full cache needs no model.
 from torch import Tensor
 from torch.nn.functional import normalize
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from scr_usb.compute import int8, memory
-from scr_usb.inference.predict import BatchSize, in_batches
 from scr_usb.nets import hub
+from scr_usb.nets.batches import BatchSize, in_batches
 from scr_usb.nets.tokens import Tokenizer, Tokens
 from scr_usb.output import progress
 from scr_usb.storage.database import model_identity
@@ -74,7 +74,8 @@ class Reader:
         device = self.options.device
         # Weights that are about to become int8 need not pass through fp32.
         stored = torch.bfloat16 if self.in_int8 else device.dtype
-        model = hub.load_weights(AutoModel, self.options.name, dtype=stored).to(device.place)
+        model = hub.load_weights(transformers.AutoModel, self.options.name, dtype=stored)
+        model.to(device.place)
         if self.in_int8:
             int8.quantise_if_faster(model, device)
             memory.return_freed_memory()  # Before the embeddings double in size.
@@ -85,7 +86,7 @@ class Reader:
     @cached_property
     def tokenize(self) -> Tokenizer:
         options = {"model_max_length": _LONGEST, **self.tokenizer_options}
-        return Tokenizer(hub.load(AutoTokenizer, self.options.name, **options))
+        return Tokenizer(hub.load(transformers.AutoTokenizer, self.options.name, **options))
 
 
 class EmbeddingReader(Reader):
@@ -187,7 +188,7 @@ def _listed(classes: Sequence[str]) -> str:
 
 
 def reader_for(options: TeacherOptions) -> Reader:
-    shape = hub.load(AutoConfig, options.name)
+    shape = hub.load(transformers.AutoConfig, options.name)
     if shape.model_type in ("t5", "mt5", "umt5"):
         return InstructionReader(options)
     is_entailment = any("entail" in str(label).lower() for label in shape.id2label.values())

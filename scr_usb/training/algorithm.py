@@ -15,8 +15,8 @@ from scr_usb.compute.device import Device
 from scr_usb.config import Config
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError
-from scr_usb.inference.predict import predict_logits
 from scr_usb.nets import builder, committee
+from scr_usb.nets.batches import predict_logits
 from scr_usb.training import head, results, runtime
 from scr_usb.training.host import AlgorithmBase, SSL_Argument
 from scr_usb.training.method import Job, Measured, Method

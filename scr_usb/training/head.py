@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from scr_usb.compute.regression import FewShotRegression
-from scr_usb.inference.predict import BatchSize, in_batches
+from scr_usb.nets.batches import BatchSize, in_batches
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.teachers.base import some_of_each_class
 from scr_usb.training.method import Job

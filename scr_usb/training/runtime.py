@@ -17,7 +17,7 @@ from torch import Tensor
 from scr_usb.compute.device import sent
 from scr_usb.compute.weights import Weights
 from scr_usb.inference import calibration, metrics
-from scr_usb.inference.predict import predict_logits
+from scr_usb.nets.batches import predict_logits
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.committee import Committee, Net
 from scr_usb.storage import checkpoint

@@ -1,6 +1,8 @@
 """`suggest`, `audit`, and the sheets that bring their labels back."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -117,6 +119,17 @@ def test_classes_are_suggested_from_their_descriptions():
     found = scr_usb.suggest(table, classes=described, second_opinion=MINILM).sort_index()
     assert found.text.tolist() == texts
     assert found.suggested_label.to_dict() == {"a": 1, "b": 1, "c": 2, "d": 2}
+
+
+def test_sentiments_are_suggested_before_any_label():
+    table = tiny.reviews().dropna()
+    found = scr_usb.suggest(table.text, classes=["pos", "neg"], second_opinion=MINILM)
+    assert (found.suggested_label == table.label[found.index]).mean() >= 0.9
+
+
+def test_advice_imports_no_model_code_until_it_has_a_text_to_read():
+    script = "import sys, scr_usb.fit.advice; assert 'torch._dynamo' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_audit_finds_wrong_labels_and_its_corrections_count(cli, fit):

@@ -14,12 +14,13 @@ def snapshot(folder="out"):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+def stop(self, algorithm):
+    if algorithm.it == 3 and algorithm.job.config.algorithm == "scr_plus":
+        raise InterruptedError
+
+
 @pytest.fixture
 def stopped(fit, monkeypatch):
-    def stop(self, algorithm):
-        if algorithm.it == 3 and algorithm.job.config.algorithm == "scr_plus":
-            raise InterruptedError
-
     with monkeypatch.context() as patch:
         patch.setattr(ReportingHook, "before_train_step", stop)
         fit("reviews.csv --out out", fails=True)
@@ -90,6 +91,22 @@ def test_the_advice_for_a_damaged_checkpoint_works(fit, stopped, name):
     if name.startswith("checkpoint"):
         assert "--overwrite" in fit("reviews.csv --out out", fails=True)
     assert "Resuming" not in fit("reviews.csv --out out --overwrite")
+
+
+def test_a_fit_from_before_sentiment_examples_resumes_without_them(cli, encoder, monkeypatch):
+    tiny.reviews().to_csv("reviews.csv", index=False)
+    command = f"fit reviews.csv --out out --net {encoder} --second_opinion {encoder}"
+    command += " --num_train_iter 6 --num_eval_iter 2"
+    with monkeypatch.context() as patch:
+        patch.setattr(ReportingHook, "before_train_step", stop)
+        cli(f"{command} --sentiment_examples false", fails=True)
+    assert "sentiment_examples: was False" in cli(command, fails=True)
+    identity = Path("out/training/labels_and_pool/run.json")
+    recorded = json.loads(identity.read_text())
+    del recorded["sentiment_examples"]
+    identity.write_text(json.dumps(recorded))
+    assert "Resuming" in cli(command)
+    assert json.loads(identity.read_text())["sentiment_examples"] is False
 
 
 def test_the_advice_for_an_edited_input_works(fit, stopped):

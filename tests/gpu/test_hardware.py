@@ -10,7 +10,7 @@ from scr_usb.compute.device import Device
 from scr_usb.compute.weights import Weights
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
-from scr_usb.inference.predict import BatchSize
+from scr_usb.nets.batches import BatchSize
 from scr_usb.nets.classifier import TextClassifier
 from tests.augment.llm.backends.test_local import PROMPT, REQUESTS, answers
 from tests.gpu.simulator import simulated

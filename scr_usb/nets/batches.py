@@ -1,15 +1,17 @@
-"""Logits for many texts."""
+"""Many texts through a net, in batches of like length."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from scr_usb.compute.device import Device
-from scr_usb.nets.committee import Net
 from scr_usb.nets.tokens import Tokenizer, Tokens
+
+if TYPE_CHECKING:  # The models' code takes seconds to import, and cached teachers need none of it.
+    from scr_usb.nets.committee import Net
 
 _TOKENS_A_BATCH, _MOST_ON_A_GPU = 4096, 65_536
 _BYTES_A_TOKEN = 2**18

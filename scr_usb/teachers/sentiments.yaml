@@ -1,0 +1,94 @@
+# Model-written and model-labelled, and from no corpus. The packaged sample has none of them.
+negative:
+  - The zip broke the second time I wore it.
+  - third time this week the train is cancelled, absolutely sick of it
+  - Quarterly revenue dropped by a fifth and the firm warned of further losses.
+  - Nobody answered the phone and my emails were ignored.
+  - ugh why does this update make everything slower
+  - What a boring film, I nearly walked out.
+  - The minister is a liar and should resign.
+  - I feel so lonely and tired today :(
+  - The soup was cold and the waiter was rude about it.
+  - Shares slid after the regulator opened an inquiry.
+  - not worth the money
+  - Oh great, another parking fine. Just what I needed.
+  - We played terribly and deserved to lose.
+  - The flood left hundreds of families without a home.
+  - I expected more, to be honest. It is a bit flimsy.
+  - These people are idiots and they ruin everything.
+  - The factory will shut in March, and its staff will be laid off.
+  - Room smelled of damp and we could not sleep for the noise.
+  - i hate mondays
+  - They charged me twice and still refuse to give it back.
+  - I miss how things used to be. It hurts.
+  - Battery barely lasts till lunch.
+  - Honestly a disgrace, how is this even allowed?
+  - Demand weakened and margins narrowed in all three regions.
+  - The new season is a letdown after the first one.
+  - got a headache and missed the party, worst weekend ever
+  - The instructions make no sense and two screws were missing.
+  - I am worried that things will only get worse.
+  - Would not go back, and would not recommend it.
+  - The doctor kept us waiting two hours and then hardly listened.
+neutral:
+  - The parcel contains a cable, a charger and a manual.
+  - anyone know what time the game starts tomorrow?
+  - The company has its head office in Lyon and four regional branches.
+  - I rang the help desk on Tuesday about my account.
+  - version 4.2 is rolling out this week
+  - The film runs for two hours and opens on Friday.
+  - The minister will speak to parliament at noon.
+  - On my way to work now
+  - We ordered soup and two coffees.
+  - The board will publish its half-year report on 14 August.
+  - it is a phone case
+  - Where do I pay for parking around here?
+  - The squad for Saturday will be announced tonight.
+  - Officials met to discuss the river's water level.
+  - It is about the size that the listing gives.
+  - Some people vote by post and others in person.
+  - The parties did not disclose the value of the deal.
+  - Check-in is from three, and the hotel has forty rooms.
+  - watching tv with my brother
+  - My statement arrives at the end of each month.
+  - I used to live near that school.
+  - Have not tried it yet, it came this morning.
+  - Selling a bike, message me for details
+  - The group operates in paper, packaging and timber.
+  - Episode five is on at nine.
+  - new video is up, link below
+  - Mix the flour with the eggs and leave for ten minutes.
+  - I think it depends on how you look at it.
+  - It is okay, neither good nor bad.
+  - My appointment has been moved to Thursday.
+positive:
+  - Fits perfectly and still looks new after a year.
+  - got the tickets!!! cannot wait for saturday
+  - Quarterly profit rose by a third, well ahead of forecasts.
+  - The help desk sorted it out in five minutes. Thank you!
+  - this update is so smooth, well done
+  - A beautiful film that stayed with me for days.
+  - Proud of our mayor for standing up for the town.
+  - Feeling so happy today :)
+  - Delicious food and the friendliest staff.
+  - Shares climbed after the firm won a major contract.
+  - good value
+  - Not bad at all, I was pleasantly surprised.
+  - What a goal! We were brilliant tonight.
+  - All the missing climbers were found safe and well.
+  - It does the job nicely for the price.
+  - You are all wonderful and I love you.
+  - The merger will strengthen the group's position and cut its costs.
+  - Spotless room, comfy bed and a lovely view.
+  - happy birthday, have a great one
+  - The refund came the next day with no fuss.
+  - So many sweet memories from that summer.
+  - Battery easily lasts two days.
+  - haha that is hilarious, made my day
+  - Orders grew and the outlook for next year has improved.
+  - The new album is even better than the last.
+  - sunshine, coffee and a day off, life is good
+  - Easy to set up and it works like a charm.
+  - I am hopeful that it will all turn out well.
+  - We will definitely come again.
+  - The nurses were kind and I felt well looked after.
