@@ -3,7 +3,9 @@
 import argparse
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -47,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A Windows pipe or an ASCII terminal cannot show every text.
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.update(_QUIET | dict(os.environ))
+    earlier, sys.unraisablehook = sys.unraisablehook, _interrupt_again
     try:
         _run(name, arguments[1:])
     except ScrError as error:
@@ -57,7 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to go on.", file=sys.stderr)
         return 130
+    finally:
+        sys.unraisablehook = earlier
     return 0
+
+
+def _interrupt_again(dropped: sys.UnraisableHookArgs) -> None:
+    """Python drops a Ctrl-C that arrives during a finaliser, so send it again once that is over."""
+    if dropped.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def parser_of(name: str) -> argparse.ArgumentParser:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from scr_usb.cli import main
+from scr_usb.cli import dispatch, main
 from tests import tiny
 
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -92,3 +92,19 @@ def test_a_stopped_command_leaves_no_result_and_goes_on(commands, name, fault, t
     assert (tmp_path / finished).exists()
     assert ("Resuming after step" in said) == ("checkpoint" in at_work and fault != "full disk")
     assert not any(tmp_path.rglob("*.partial"))
+
+
+def test_a_ctrl_c_during_a_finaliser_still_stops_the_command(monkeypatch, request):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def run(*_):
+        Interrupted()
+        for _ in range(500):
+            time.sleep(0.01)
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+    monkeypatch.setattr(dispatch, "_run", run)
+    assert main(["fit"]) == 130
