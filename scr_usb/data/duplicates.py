@@ -1,7 +1,6 @@
 """Which texts are one text, and which labels each was given."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -18,11 +17,12 @@ def users_text_key(text: str) -> str:
     return text_key(unicodedata.normalize("NFC", without_guard(text)))
 
 
-@dataclass
+@dataclass(slots=True)
 class Votes:
     text: str
     """As it was first written."""
-    labels: Counter[str] = field(default_factory=Counter)
+    labels: dict[str, int] = field(default_factory=dict)
+    """How often it was given each. A Counter is too slow to make for every text."""
 
     @property
     def is_disputed(self) -> bool:
@@ -41,5 +41,5 @@ def count_votes(
     for text, label in rows:
         votes = found.get(name := key(text)) or found.setdefault(name, Votes(text))
         if label is not None:
-            votes.labels[label] += 1
+            votes.labels[label] = votes.labels.get(label, 0) + 1
     return list(found.values())

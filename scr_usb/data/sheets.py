@@ -1,13 +1,12 @@
 """Some rows of a user's file as a sheet to fill in, and the labels of such sheets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scr_usb.data import writers
 from scr_usb.data.duplicates import users_text_key
-from scr_usb.data.reader import Examples, ReadOptions, open_texts
+from scr_usb.data.reader import Examples, ReadOptions
 from scr_usb.data.reader.formats import open_table
 from scr_usb.data.reader.labels import interpret, spelling
 from scr_usb.data.reader.source import Source
@@ -38,22 +37,18 @@ def write(
     classes: Sequence[str],
 ) -> None:
     """The user's own columns, then `row`, then those `added`, with a value for each pick."""
-    source, (text_heading, label_heading) = examples.source, _headings(examples)
-    opened = open_texts(source.path, replace(source.options, text_column=examples.text_column))
-    names = [*opened.table.names, *[None] * (examples.label_column is None)]
+    text_heading, label_heading = _headings(examples)
+    names = [*examples.columns, *[None] * (examples.label_column is None)]
     text_at, label_at = names.index(examples.text_column), names.index(examples.label_column)
     ours = [ROW, *added]
     header = [
         writers.making_way(str(n), [*ours, text_heading, label_heading], names) for n in names
     ]
     header[text_at], header[label_at] = text_heading, label_heading
-    wanted = {pick.row for pick in picks}
-    own: dict[int | None, list[object]] = {
-        number: row.values for number, (row, _) in enumerate(opened.rows, 1) if number in wanted
-    }
     rows = []
     for pick, *more in zip(picks, *added.values(), strict=True):
-        values: list[Any] = [*own.get(pick.row, ()), *[None] * len(names)][: len(names)]
+        own = examples.values[pick.row - 1] if pick.row else ()
+        values: list[Any] = [*own, *[None] * len(names)][: len(names)]
         values[text_at], values[label_at] = pick.text, pick.label
         rows.append([*values, pick.row, *more])
 

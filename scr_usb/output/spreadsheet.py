@@ -12,6 +12,7 @@ _INERT = re.compile(
 )
 # "@" starts one only before a function or a link to another program, and not in "@shop thanks".
 _AT_FORMULA = re.compile(r"@[\w.]+\(|@[^|]*\|.*!", re.DOTALL)
+_GUARDED = re.compile(r"'\s*[-=+@]")
 
 
 class FormattedNumber(float):
@@ -54,4 +55,4 @@ def with_guard(cell: str) -> str:
 
 def without_guard(cell: str) -> str:
     """For matching a cell that has been through one of our CSV files with its original."""
-    return re.sub(r"^'(?=\s*[-=+@])", "", cell)
+    return cell[1:] if _GUARDED.match(cell) else cell

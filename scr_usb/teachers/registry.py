@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from transformers import AutoConfig
+import transformers
 
 from scr_usb.config.registry import Registry
 from scr_usb.nets import hub
@@ -27,7 +27,7 @@ def models_of(second_opinion: str) -> tuple[str, ...]:
 def check(second_opinion: str) -> None:
     """A wrong name fails before any training."""
     for name in models_of(second_opinion):
-        hub.load(AutoConfig, name)
+        hub.load(transformers.AutoConfig, name)
 
 
 def build(options: TeacherOptions) -> Teacher:

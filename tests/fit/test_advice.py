@@ -151,3 +151,16 @@ def test_an_audit_finds_wrong_labels_and_its_corrections_count(cli, fit):
     doubts.assign(label="pos")[doubts.row == 4].to_csv("doubts.csv", index=False)
     fit("in.csv --out out --labels doubts.csv")
     assert json.loads(Path("out/fit.json").read_text())["classes"] == {"neg": 9, "pos": 11}
+
+
+def test_a_sheet_has_the_rows_as_they_were_read_if_the_file_is_edited_meanwhile(
+    advise, monkeypatch
+):
+    def sort_the_file_and_choose(features, count):
+        pd.read_csv("in.csv").sort_values("Review").to_csv("in.csv", index=False)
+        return list(range(count))
+
+    monkeypatch.setattr(choosing, "representative", sort_the_file_and_choose)
+    advise("suggest in.csv --out 1.csv")
+    sheet = pd.read_csv("1.csv")
+    assert sheet.Review.tolist() == DATA.text[sheet.id // 7].tolist()

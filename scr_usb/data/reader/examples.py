@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
 from scr_usb.data.reader import columns as choosing
@@ -32,6 +32,9 @@ class Examples:
     source: Source
     rows: list[int]
     """Each text's number among the file's data rows, from 1."""
+    columns: list[str]
+    values: list[tuple[object, ...]]
+    """Of every data row, as the file has them. It may have been edited before they are needed."""
 
     @property
     def cells(self) -> list[str]:
@@ -77,10 +80,12 @@ def read_examples(
     table = open_table(source)
     # Whole columns, because the few labels of a large file may all be at its end.
     lines: list[int] = []
+    values: list[tuple[object, ...]] = []
 
     def rows() -> Iterator[Row]:
         for row, is_total in _with_total_marked(source, table.rows):
             lines.append(row.number)
+            values.append(tuple(row.values))
             if not is_total:
                 yield row
 
@@ -100,7 +105,8 @@ def read_examples(
     source.findings |= labels.findings()
     numbers = [number for number, line in enumerate(lines, 1) if line in texts.cells]
     found = (list(texts.cells.values()), labels.keys, labels.names)
-    return Examples(*found, texts.name, labelled.name if labelled else None, source, numbers)
+    label_column = labelled.name if labelled else None
+    return Examples(*found, texts.name, label_column, source, numbers, table.names, values)
 
 
 def open_columns(
@@ -137,12 +143,16 @@ def _with_texts(source: Source, rows: Iterable[Row], at: int) -> Iterator[tuple[
 
 def _with_total_marked(source: Source, rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
     """A spreadsheet's last row may sum up the others."""
-    for row, below in pairwise(chain(rows, [None])):
-        assert row
-        first, *others = [*filter(None, row.cells)] if below is None and any(row.cells) else [""]
+    last = None
+    for row in rows:
+        if last:
+            yield last, False
+        last = row
+    if last:
+        first, *others = [*filter(None, last.cells)] or [""]
         is_total = bool(_TOTAL.fullmatch(first)) and all(map(_is_figure, others))
         source.skipped["of totals"] += is_total
-        yield row, is_total
+        yield last, is_total
 
 
 def _is_figure(cell: str) -> bool:
