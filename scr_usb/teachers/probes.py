@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -21,6 +21,8 @@ _PENALTY = 0.2
 _MOST_LABELS_FOR_EXAMPLES = 150
 _WORTH_OF_THE_EXAMPLES = 60
 """In labels, if the examples alone give every labelled text its class."""
+_USUAL_KAPPA, _WORTH_OF_THE_NAMES = 0.5, 3
+"""Classes that are named for sentiments count as so many labels, with so much agreement."""
 
 
 class _Rows(NamedTuple):
@@ -29,8 +31,12 @@ class _Rows(NamedTuple):
     weights: np.ndarray
 
 
-def _fitted(rows: _Rows) -> FewShotRegression:
-    return FewShotRegression(alpha=_PENALTY * rows.features.shape[1], max_iter=1000).fit(*rows)
+def _fitted(rows: _Rows) -> Pipeline:
+    """Examples help to scale the features too: two or three labels cannot show their spread."""
+    scaler = StandardScaler().fit(rows.features)
+    regression = FewShotRegression(alpha=_PENALTY * rows.features.shape[1], max_iter=1000)
+    regression.fit(scaler.transform(rows.features), rows.targets, rows.weights)
+    return make_pipeline(scaler, regression)
 
 
 def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_name: bool) -> _Rows:
@@ -39,7 +45,8 @@ def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_nam
     Unless the classes' names do so, the labels say which sentiment is which class.
     """
     # They are of other topics and styles, so only their differences from each other carry over.
-    features = features - features.mean(axis=0) + np.average(own.features, 0, own.weights)
+    features = features - features.mean(axis=0)
+    features += np.average(own.features, 0, own.weights)
     probe = _fitted(_Rows(features, targets, np.ones(len(targets))))
     votes, classes = probe.predict_log_proba(own.features), probe.classes_
     if not by_name:
@@ -47,6 +54,8 @@ def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_nam
         classes = linear_sum_assignment((in_class @ votes).T, maximize=True)[1]
     agreement = np.average(classes[votes.argmax(axis=1)] == own.targets, weights=own.weights)
     kappa = (agreement * len(classes) - 1) / (len(classes) - 1)
+    if by_name:  # Two or three labels often disagree by chance.
+        kappa = np.average([kappa, _USUAL_KAPPA], weights=[len(own.targets), _WORTH_OF_THE_NAMES])
     if kappa <= 0:
         return own
     weights = np.full(len(targets), kappa * _WORTH_OF_THE_EXAMPLES / len(targets))
@@ -62,15 +71,14 @@ class Probe(Teacher):
 
     def fit(self, texts: Sequence[str], targets: Sequence[int]) -> None:
         known, classes = self.reader.features(texts).numpy(), np.array(targets)
-        scaler, weights = StandardScaler().fit(known), compute_sample_weight("balanced", classes)
-        rows = _Rows(scaler.transform(known), classes, weights)
+        rows = _Rows(known, classes, compute_sample_weight("balanced", classes))
         possible = sentiments.BY_COUNT.get(len(self.options.classes))
         if possible and self.options.sentiment_examples and len(texts) <= _MOST_LABELS_FOR_EXAMPLES:
             named = sentiments.named(self.options.classes)
             written, meant = sentiments.examples(named or possible)
-            features = scaler.transform(self.reader.features(written).numpy())
+            features = self.reader.features(written).numpy()
             rows = _with_examples(rows, features, np.array(meant), by_name=bool(named))
-        self._probe = make_pipeline(scaler, _fitted(rows))
+        self._probe = _fitted(rows)
 
     def label(self, texts: Sequence[str]) -> Opinion:
         features = self.reader.features(texts)
