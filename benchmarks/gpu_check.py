@@ -101,7 +101,8 @@ def main() -> None:
     given, started = parser.parse_args(), time.monotonic()
     if not (torch.cuda.is_available() or given.dry_run):
         sys.exit("torch sees no CUDA device. `make test` runs these tests on a simulated one.")
-    os.environ["HF_HUB_OFFLINE"] = "1"
+    # On CUDA, the plain contenders would look for kernels on the Hub.
+    os.environ |= {"HF_HUB_OFFLINE": "1", "USE_HUB_KERNELS": "0"}
     found: dict[str, Any] = {"torch": torch.__version__, "transformers": transformers.__version__}
     if not given.dry_run:
         found |= {"gpu": torch.cuda.get_device_name(), "tests": run_tests()}

@@ -1,5 +1,6 @@
 """Where each real token of a batch lies: in one flat sequence, and in groups for attention."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -20,34 +21,44 @@ class Layout:
 
     def __init__(self, real: Tensor, heads: int, device: torch.device) -> None:
         self.filler = FLAT_GRAIN - int(real.sum()) % FLAT_GRAIN
-        lengths = pad(real.sum(dim=1), (0, 1), value=self.filler)
-        bounds = pad(lengths.cumsum(0), (1, 0))
-        self.longest, self.heads, last = int(lengths.max()), heads, int(bounds[-1]) - 1
+        self._lengths = pad(real.sum(dim=1), (0, 1), value=self.filler)
+        self._real, self._heads, self._device = real, heads, device
+        self.longest = int(self._lengths.max())
+        self.bounds = sent(pad(self._lengths.cumsum(0), (1, 0)).int(), device)
+        """Where each text starts in the flat sequence, and where the filler ends."""
+        self.starts = self.bounds[:-2]
+
+    @cached_property
+    def flat_at(self) -> Tensor:
+        """The flat position of each place of the padded batch."""
+        return sent(self._real.flatten().cumsum(0).view_as(self._real) - 1, self._device)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self._lengths, self._heads, self._device)
+
+
+class Groups:
+    """Texts of like length, padded to one width."""
+
+    def __init__(self, lengths: Tensor, heads: int, device: torch.device) -> None:
+        starts, last = lengths.cumsum(0) - lengths, int(lengths.sum()) - 1
         grain = torch.where(lengths <= 64, 32, 64)
         widths = (lengths + grain - 1) // grain * grain
         masks, sources, in_use = [], [], []
         for width in widths.unique().tolist():
             rows, columns = widths == width, torch.arange(width)
             masks.append(columns < lengths[rows, None])
-            tokens = torch.where(masks[-1], bounds[:-1][rows, None] + columns, last)
+            tokens = torch.where(masks[-1], starts[rows, None] + columns, last)
             sources.append((tokens[:, None] * heads + torch.arange(heads)[:, None]).flatten())
             in_use.append(masks[-1][:, None].expand(-1, heads, -1).flatten())
         source, used = torch.cat(sources), torch.cat(in_use).nonzero().flatten()
         slots = torch.empty_like(used).index_put_((source[used],), used)
-
-        def moved(index: Tensor) -> Tensor:
-            return sent(index, device)
-
-        self._source, self._slots = moved(source), moved(slots)
-        self.masks = [moved(mask) for mask in masks]
+        self.heads, self._source, self._slots = heads, sent(source, device), sent(slots, device)
+        self.masks = [sent(mask, device) for mask in masks]
         """For each group, [texts, width]: which places hold a token."""
-        self.bounds = moved(bounds.int())
-        """Where each text starts in the flat sequence, and where the filler ends."""
-        self.starts = moved(bounds[:-2])
-        self.flat_at = moved(real.flatten().cumsum(0).view_as(real) - 1)
-        """The flat position of each place of the padded batch."""
 
-    def group(self, flat: Tensor) -> list[Tensor]:
+    def split(self, flat: Tensor) -> list[Tensor]:
         """[1, heads, tokens, size] to a contiguous [texts, heads, width, size] for each group."""
         rows = _Regroup.apply(flat.transpose(1, 2).flatten(0, 2), self._source, self._slots)
         parts = rows.split([mask.numel() * self.heads for mask in self.masks])

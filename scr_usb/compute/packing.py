@@ -1,13 +1,13 @@
 """Padding-free batches through transformers' own encoders.
 
-All texts travel as one flat sequence. Only attention sees them apart, in groups of like length.
+All texts travel as one flat sequence. Only attention sees them apart: by their bounds in
+FlashAttention, and otherwise in groups of like length.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import pad
 from transformers import AttentionInterface
 
@@ -16,6 +16,8 @@ from scr_usb.compute.device import sent
 from scr_usb.compute.layout import Layout
 
 ATTENTION = "scr_usb_packed"
+# The kernel behind torch's `varlen_attn`, which does not pass on a dropout rate.
+_flash_attention = torch.ops.aten._flash_attention_forward.default
 
 
 def _has_flash_attention(query: Tensor) -> bool:
@@ -39,17 +41,20 @@ def _attention(
     scaling: float,
     dropout: float,
     sliding_window: int | None = None,
-    **_: Any,
+    **unused: Any,
 ) -> tuple[Tensor, None]:
-    # FlashAttention's variable-length kernel needs no groups, but torch exposes it without dropout.
-    if not dropout and _has_flash_attention(query):
-        q, k, v = (part[0].transpose(0, 1) for part in (query, key, value))
+    if _has_flash_attention(query):
+        q, k, v = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
         texts = (layout.bounds, layout.bounds, layout.longest, layout.longest)
         reach = sliding_window - 1 if sliding_window else -1
-        output: Any = varlen_attn(q, k, v, *texts, scale=scaling, window_size=(reach, reach))
+        window = {"window_size_left": reach, "window_size_right": reach}
+        output, *_ = _flash_attention(
+            q, k, v, *texts, dropout, False, False, scale=scaling, **window
+        )
         return output[None], None
+    groups = layout.groups
     outputs = []
-    for real, q, k, v in zip(layout.masks, *map(layout.group, (query, key, value)), strict=True):
+    for real, q, k, v in zip(groups.masks, *map(groups.split, (query, key, value)), strict=True):
         visible = real[:, None, None]
         if sliding_window:
             place = torch.arange(real.shape[1], device=real.device)
@@ -63,7 +68,7 @@ def _attention(
             bias = torch.where(visible, 0.0, -torch.inf).to(q.dtype)
             weights = torch.add(bias, q @ k.mT, alpha=scaling).softmax(dim=-1)
             outputs.append(cheap.dropout(weights, dropout) @ v)
-    return layout.flatten(outputs), None
+    return groups.flatten(outputs), None
 
 
 AttentionInterface.register(ATTENTION, _attention)

@@ -146,19 +146,21 @@ class Simulator(TorchFunctionMode):
             yield
 
 
-def variable_length_attention(q, k, v, q_bounds, k_bounds, *longest, scale, window_size):
-    """FlashAttention's kernel, as torch documents it."""
+def _flash_attention(q, k, v, q_bounds, k_bounds, *more, scale, **window):
+    """FlashAttention's kernel, as torch's `varlen_attn` calls it."""
+    _, _, dropout, is_causal, _ = more
+    assert not is_causal
     assert q_bounds.dtype == torch.int32
     assert q_bounds.is_cuda
     assert q.dtype == k.dtype == v.dtype != torch.float32
     assert all(part.stride(-1) == 1 for part in (q, k, v))
     place = torch.arange(len(q), device=q.device)
     text = torch.searchsorted(q_bounds.long(), place, right=True)
-    reach = window_size[0] if window_size[0] >= 0 else len(q)
+    reach = len(q) if window["window_size_left"] < 0 else window["window_size_left"]
     visible = (text[:, None] == text) & ((place[:, None] - place).abs() <= reach)
     heads = (part.transpose(0, 1) for part in (q, k, v))
     attend = torch.nn.functional.scaled_dot_product_attention
-    return attend(*heads, visible, scale=scale).transpose(0, 1)
+    return [attend(*heads, visible, dropout, scale=scale).transpose(0, 1)]
 
 
 @contextmanager
@@ -189,7 +191,7 @@ def simulated(kind="cuda", capability=(8, 0), free_bytes=2**32):
             for name, answer in named.items():
                 stack.enter_context(mock.patch.object(module, name, _always(answer)))
         stack.enter_context(mock.patch.object(torch.cuda, "device", simulator.as_current))
-        stack.enter_context(mock.patch.object(packing, "varlen_attn", variable_length_attention))
+        stack.enter_context(mock.patch.object(packing, "_flash_attention", _flash_attention))
         yield stack.enter_context(simulator)
 
 

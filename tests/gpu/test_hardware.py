@@ -14,7 +14,6 @@ from scr_usb.nets.batches import BatchSize
 from scr_usb.nets.classifier import TextClassifier
 from tests.augment.llm.backends.test_local import PROMPT, REQUESTS, answers
 from tests.gpu.simulator import simulated
-from tests.sweep.test_plan import SAMPLE, planned
 from tests.training.test_runtime import choosing
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the simulator replaces a GPU")
@@ -68,6 +67,9 @@ def test_cuda_gets_no_kernels_from_the_hub_or_from_cudnn(encoder):
 
 
 def test_a_trial_that_asked_for_no_gpu_takes_none(tmp_path, encoder):
+    # Not at the top, so that `make gpu-check` needs no Ray.
+    from tests.sweep.test_plan import SAMPLE, planned
+
     own = {"net": encoder, "algorithm": "supervised", "num_train_iter": "1"}
     [[trial]] = planned(tmp_path, settings=SAMPLE | own)
     with simulated() as simulator:

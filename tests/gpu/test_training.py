@@ -13,6 +13,7 @@ from scr_usb.storage import checkpoint
 from scr_usb.training.hooks import saving
 from scr_usb.training.hooks.curve import CurveHook
 from scr_usb.training.host import ALGORITHMS
+from tests import tiny
 from tests.dialog.test_pretrain import settings  # noqa: F401
 from tests.training.test_runtime import TUNED, choosing, last_weights, resumed_and_whole
 
@@ -53,8 +54,13 @@ def test_our_methods_never_wait_for_the_gpu_in_a_step(gpu, quick, name, more, mo
     assert watched
 
 
-def test_fp16_scales_its_loss_resumes_and_learns_as_fp32_does(gpu, labelled_only, monkeypatch):
-    plain = labelled_only | {"optim": "SGD", "lr": 0.01, "clip_grad": 1}
+def test_fp16_scales_its_loss_resumes_and_learns_as_fp32_does(
+    gpu, labelled_only, monkeypatch, tmp_path
+):
+    # From one seed, CUDA's kernels for the two types drop different units.
+    no_dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    net = tiny.save_encoder(tmp_path / "net", **no_dropout)
+    plain = labelled_only | {"net": net, "optim": "SGD", "lr": 0.01, "clip_grad": 1}
     folders = resumed_and_whole(plain | {"precision": "fp16"}, monkeypatch)
     assert_alike(gpu, folders)
     assert last_weights(folders[0])["scaler"]["scale"] > 1
