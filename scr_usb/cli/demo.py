@@ -52,6 +52,6 @@ def _show_predictions(model: Path) -> None:
     from transformers import pipeline
 
     progress.show("\nSCR+'s model in a plain transformers pipeline:")
-    classify = pipeline("text-classification", str(model))
+    classify = pipeline("text-classification", str(model), model_kwargs={"use_kernels": False})
     for text, answer in zip(NEW_TEXTS, classify(NEW_TEXTS), strict=True):
         progress.show(f"  {answer['label']:<8} {answer['score']:.2f}  {text}")
