@@ -26,7 +26,7 @@ from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.data import corpora
 from scr_usb.storage import files
 
-TARGETS = {"step": 3, "rewrite": 4}
+TARGETS = {"step": 3, "tuned_step": 3, "rewrite": 4}
 _TEXTS = [row.text for row in corpora.load("sample", corpora.SAMPLE)]
 _SMOLLM2 = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 24}
 _MOST_SECONDS_OF_TESTS = 240
@@ -72,8 +72,10 @@ def measure(folder: Path, dry_run: bool) -> dict[str, dict[str, float]]:
     alone(save_models, folder, dry_run)
     case = step.Case("sample", 8, steps=2 if dry_run else 100, net=str(net))
     texts = [f"{text} {n}" for n in range(1 if dry_run else 10) for text in _TEXTS[: 2 * count]]
+    stock = 1 / alone(step.stock, False, case)
     rates = {
-        "step": (1 / alone(step.stock, False, case), 1 / alone(step.ours, "scr_ce", case)),
+        "step": (stock, 1 / alone(step.ours, "scr_ce", case)),
+        "tuned_step": (stock, 1 / alone(step.ours, "scr_ce, tuned", case)),
         "rewrite": tuple(alone(replies_a_second, p, folder / "llm", count) for p in (True, False)),
         "predict": (
             len(texts) / alone(predict.plain, net, texts)[0],
