@@ -146,13 +146,13 @@ class Simulator(TorchFunctionMode):
             yield
 
 
-def _flash_attention(q, k, v, q_bounds, k_bounds, *more, scale, **window):
+def flash_attention(q, k, v, q_bounds, k_bounds, *more, scale, **window):
     """FlashAttention's kernel, as torch's `varlen_attn` calls it."""
     _, _, dropout, is_causal, _ = more
     assert not is_causal
     assert q_bounds.dtype == torch.int32
-    assert q_bounds.is_cuda
-    assert q.dtype == k.dtype == v.dtype != torch.float32
+    assert q.dtype == k.dtype == v.dtype
+    assert q.is_cpu or q.dtype != torch.float32
     assert all(part.stride(-1) == 1 for part in (q, k, v))
     place = torch.arange(len(q), device=q.device)
     text = torch.searchsorted(q_bounds.long(), place, right=True)
@@ -191,7 +191,7 @@ def simulated(kind="cuda", capability=(8, 0), free_bytes=2**32):
             for name, answer in named.items():
                 stack.enter_context(mock.patch.object(module, name, _always(answer)))
         stack.enter_context(mock.patch.object(torch.cuda, "device", simulator.as_current))
-        stack.enter_context(mock.patch.object(packing, "_flash_attention", _flash_attention))
+        stack.enter_context(mock.patch.object(packing, "_flash_attention", flash_attention))
         yield stack.enter_context(simulator)
 
 

@@ -1,11 +1,11 @@
 import pytest
 import torch
-from torch.nn.attention.varlen import varlen_attn
 from transformers import AutoModelForSequenceClassification
 
 from scr_usb.compute import dropout, packing, unpadded_linear
 from scr_usb.nets.classifier import TextClassifier
 from tests import tiny
+from tests.gpu import simulator
 
 TEXTS = [*tiny.TEXTS[:5], " ".join(tiny.TEXTS[:3]), " ".join(tiny.TEXTS[:9]), ""]
 FAMILIES = {
@@ -35,17 +35,13 @@ def test_the_fast_path_has_the_plain_paths_logits_and_gradients(tmp_path, family
     torch.testing.assert_close(*found, atol=2e-4, rtol=1e-3)
 
 
-def as_documented(q, k, v, starts, key_starts, longest, longest_key, *, scale, window_size):
-    """What torch documents of `varlen_attn`, after its own shape checks."""
-    meta = [part.to("meta") for part in (q, k, v, starts, key_starts)]
-    assert varlen_attn(*meta, longest, longest_key, window_size=window_size).shape == q.shape
-    assert (starts.dtype, longest) == (torch.int32, starts.diff().max())
-    place = torch.arange(len(q))
-    text = torch.bucketize(place, starts, right=True)
-    near = (place[:, None] - place).abs() <= (len(q) if window_size[0] < 0 else window_size[0])
-    heads = [part.transpose(0, 1) for part in (q, k, v)]
-    attend = torch.nn.functional.scaled_dot_product_attention
-    return attend(*heads, (text[:, None] == text) & near, scale=scale).transpose(0, 1)
+def checked_flash_attention(*arguments, **options):
+    """The simulator's stand-in, after torch's own checks of the signature and shapes."""
+    q, _, _, bounds, _, longest, *_ = arguments
+    meta = [each.to("meta") if torch.is_tensor(each) else each for each in arguments]
+    assert torch.ops.aten._flash_attention_forward(*meta, **options)[0].shape == q.shape
+    assert longest == bounds.diff().max()
+    return simulator.flash_attention(*arguments, **options)
 
 
 @pytest.mark.parametrize("family", ["bert", "modernbert"])
@@ -53,7 +49,7 @@ def test_the_call_of_variable_length_attention(tmp_path, family, monkeypatch):
     net = build(tiny.save_encoder(tmp_path, family, initializer_range=0.2, **FAMILIES[family]))
     grouped = net(net.tokenize(TEXTS))
     monkeypatch.setattr(packing, "_has_flash_attention", lambda query: True)
-    monkeypatch.setattr(packing, "varlen_attn", as_documented)
+    monkeypatch.setattr(packing, "_flash_attention", checked_flash_attention)
     torch.testing.assert_close(net(net.tokenize(TEXTS)), grouped, atol=2e-4, rtol=1e-3)
 
 
