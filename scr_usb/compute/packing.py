@@ -87,6 +87,13 @@ def first_position(model: Any) -> int:
     return 0 if padding is None else padding + 1
 
 
+def last_to_see_all_tokens(model: Any) -> nn.Module | None:
+    """If the head reads [CLS] alone, the block after the last attention needs no other token."""
+    if supports(model.config) and model.config.model_type not in ("modernbert", "mean_bert"):
+        return model.base_model.encoder.layer[-1].attention.output
+    return None
+
+
 class PackedForward:
     """Calls a sequence classifier on a flat batch, with hooks that hand its head separate texts."""
 
@@ -95,13 +102,12 @@ class PackedForward:
         model.set_attn_implementation(ATTENTION)
         cheap.use_in(model)
         encoder = model.base_model
-        if model.config.model_type == "modernbert":
+        if block := last_to_see_all_tokens(model):
+            block.register_forward_pre_hook(self._first_tokens)
+        elif model.config.model_type == "modernbert":
             encoder.final_norm.register_forward_hook(self._pad_again)
-        elif model.config.model_type == "mean_bert":
-            encoder.encoder.layer[-1].output.register_forward_hook(self._pad_again)
         else:
-            last = encoder.encoder.layer[-1]
-            last.attention.output.register_forward_pre_hook(self._first_tokens)
+            encoder.encoder.layer[-1].output.register_forward_hook(self._pad_again)
 
     def __call__(self, input_ids: Tensor, attention_mask: Tensor) -> Any:
         real, device = attention_mask.bool(), self.model.device
@@ -116,7 +122,6 @@ class PackedForward:
         return self.model(**on_device, layout=self.layout)
 
     def _first_tokens(self, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        """The head reads [CLS] alone, so after the last attention no other token matters."""
         return tuple(flat.transpose(0, 1).index_select(0, self.layout.starts) for flat in inputs)
 
     def _pad_again(self, module: nn.Module, inputs: Any, flat: Tensor) -> Tensor:

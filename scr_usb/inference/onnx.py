@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
+from scr_usb.compute import packing
 from scr_usb.errors import ScrError
 from scr_usb.inference import bag_of_words
 from scr_usb.nets import hub
@@ -42,6 +43,8 @@ def export(model: Path, out: Path, int8_on: Sequence[str] | None = None) -> Chec
     if not net or any(model.glob("peer-*")) or net.model.config.model_type == "char_lstm":
         raise ScrError(f"{model}: only a single transformer can be exported to ONNX.")
     plain = hub.load_weights(AutoModelForSequenceClassification, str(model)).eval()
+    if block := packing.last_to_see_all_tokens(plain):
+        block.register_forward_pre_hook(lambda _, inputs: tuple(x[:, :1] for x in inputs))
     example, path = net.tokenize(_TRACED), out / "model.onnx"
     with warnings.catch_warnings(action="ignore"):
         net.tokenize.save(out)
