@@ -16,14 +16,15 @@ SETTINGS: dict[str, Any] = {
     "num_labels": 90,
     "num_validation": 90,
     "preset": "tuned",
-    "num_train_iter": 300,
+    "num_train_iter": 200,
     "num_eval_iter": 50,
 }
 METHODS: list[dict[str, Any]] = [
     {"algorithm": "supervised"},
     {"algorithm": "scr_ce", "strong_aug": "stored"},
     # Its own rate is for BERT-base. A small encoder's new head needs the others' larger one.
-    {"algorithm": "scr_plus", "lr": 1e-4},
+    # Each step reads twice the unlabelled texts, so fewer are enough to see them all.
+    {"algorithm": "scr_plus", "lr": 1e-4, "num_train_iter": 120},
 ]
 NEW_TEXTS = [
     "The staff were lovely and the room was spotless.",
