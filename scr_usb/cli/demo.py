@@ -22,9 +22,12 @@ SETTINGS: dict[str, Any] = {
 METHODS: list[dict[str, Any]] = [
     {"algorithm": "supervised"},
     {"algorithm": "scr_ce", "strong_aug": "stored"},
-    # Its own rate is for BERT-base. A small encoder's new head needs the others' larger one.
-    # Each step reads twice the unlabelled texts, so fewer are enough to see them all.
-    {"algorithm": "scr_plus", "lr": 1e-4, "num_train_iter": 120},
+    {
+        "algorithm": "scr_plus",
+        "second_opinion": "google/flan-t5-small",  # A fifth of the default's size.
+        "lr": 1e-4,  # Its own is for BERT-base, and too low for a small encoder's new head.
+        "num_train_iter": 120,  # Each reads twice as many unlabelled texts as SCR's.
+    },
 ]
 NEW_TEXTS = [
     "The staff were lovely and the room was spotless.",

@@ -84,7 +84,7 @@ def test_semilearn_needs_no_aim_and_leaves_nothing_in_the_home_folder(tmp_path):
 
 def test_the_demo_learns_with_its_real_encoder(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(demo.SETTINGS, "num_train_iter", 90)
-    monkeypatch.setitem(demo.METHODS[2], "second_opinion", demo.SETTINGS["net"])
+    monkeypatch.setitem(demo.METHODS[2], "num_train_iter", 45)
     assert main(["demo", "--out", str(tmp_path / "demo")]) == 0
     scores = [json.loads(p.read_text())["test"] for p in tmp_path.glob("demo/*/result.json")]
     assert len(scores) == 3
