@@ -42,8 +42,6 @@ class Config(Keys):
     """Fit the last layer to the labels before training. It suits a sentence-embedding `net`."""
     frozen_share: float = Field(0.0, ge=0, lt=1)
     """Above 0, the embeddings and this share of the layers, from the bottom, are not trained."""
-    dropout: bool = True
-    """`false` turns the net's dropout off, which suits a run that sees each text once or twice."""
     pooling: Literal["last", "max", "mean"] = "last"
     """What a `char_lstm` classifies: its state after the text, or each unit's highest or mean."""
     max_length: int = Field(512, ge=8)

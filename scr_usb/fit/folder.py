@@ -9,12 +9,11 @@ from scr_usb.config import read_file
 from scr_usb.errors import ScrError
 from scr_usb.storage import files
 from scr_usb.storage.ownership import Manifest, is_our_record
-from scr_usb.storage.run_folder import LABELLED_TEXTS, SAMPLE_TEXTS, RunFolder, with_later_keys
+from scr_usb.storage.run_folder import LABELLED_TEXTS, SAMPLE_TEXTS, RunFolder
 
 FORMAT_VERSION = 2
 STAGES = ("labels", "labels_and_pool", "all_labels")
 _ELSEWHERE = "Name another --out"
-_LATER_KEYS = ("sentiment_examples", "distillation", "dropout")
 
 
 class Begun(NamedTuple):
@@ -68,14 +67,11 @@ class FitFolder:
         pool = int(first["unlabelled_rows"].split()[0])
         return Begun([read_file(stage.config) for stage in begun[:2]], pool)
 
-    def later_keys(self) -> dict[str, Any]:
-        """A student that was stopped before one of its keys existed goes on as it began."""
+    def began_without_examples(self) -> bool:
+        """A student that was stopped before `sentiment_examples` was a key goes on as it began."""
         student = self.stages[1]
-        if self.overwrite or not student.has_identity():
-            return {}
-        recorded = student.read_identity()
-        trained = with_later_keys(recorded)
-        return {key: trained[key] for key in _LATER_KEYS if key not in recorded}
+        is_resumed = student.checkpoint.exists() and student.has_identity() and not self.overwrite
+        return is_resumed and "sentiment_examples" not in student.read_identity()
 
     def retire_earlier_fit(self) -> None:
         """Its model stays until the new one takes its place."""

@@ -24,7 +24,6 @@ from scr_usb.nets import builder, char_lstm, hub
 from scr_usb.nets.tokens import Tokenizer
 from scr_usb.storage.run_folder import RunFolder
 from scr_usb.teachers import registry as teachers
-from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION
 from scr_usb.training import views
 from scr_usb.training.recipe import Recipe
 
@@ -45,8 +44,6 @@ STUDENT = LABELS_ALONE | {
     "sentiment_examples": True,
     "logit_adjustment": False,  # The labels and the held-back rows have like shares.
 }
-_STUDENT_OF_FEW_CLASSES = {"distillation": "logits", "dropout": False}
-"""With many, most of the logits are of classes that are far from the text, and it did not pay."""
 _TOKENS_A_STAGE = 300_000
 _CHARACTERS_TO_REWRITE = 100_000
 _CHARACTERS_OF_OVERHEAD = 25
@@ -108,7 +105,8 @@ def make(
             stages[0]["num_train_iter"] = max(1, asked.config.num_train_iter // 2)
         if asked.config.algorithm == registry.RECOMMENDED:
             stages[1] |= _TRAINED_ALREADY | {"pretrain_path": folder.stages[0].path}
-            stages[1] |= {k: v for k, v in folder.later_keys().items() if k not in settings}
+            if folder.began_without_examples() and "sentiment_examples" not in settings:
+                stages[1]["sentiment_examples"] = False
             if not teachers.names(stages[1]["second_opinion"]):
                 stages[1].setdefault("trained_teacher", folder.stages[0].path)
 
@@ -179,8 +177,6 @@ def _with_defaults(
         merged |= STUDENT if method.reads_pool() else LABELS_ALONE | dict(method.defaults)
         if float(settings.get("ema_m", 0)):
             merged["average_last"] = 0
-    if name == registry.RECOMMENDED and len(rows.classes()) <= MOST_CLASSES_OF_A_QUESTION:
-        merged |= _STUDENT_OF_FEW_CLASSES
     if not {"net", "pretrain_path"} & settings.keys():
         merged |= models.student(size, english, rows.classes())
     elif size != models.SIZES[0]:

@@ -7,7 +7,7 @@ predict those models' features ("hints", Romero et al. 2015), which say more tha
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -48,8 +48,6 @@ class SCRPlus(Algorithm, TextRuntime):
         """What an entailment model is asked of each text."""
         sentiment_examples: bool = False
         """With few labels of two or three classes, teachers also learn from packaged examples."""
-        distillation: Literal["labels", "logits"] = "labels"
-        """The pool's loss: cross-entropy on the teachers' labels, or squared error on logits."""
         hint_loss_ratio: float = Field(6.0, ge=0)
         """Weight of the feature-distillation loss. 0 leaves it out."""
 
@@ -104,7 +102,7 @@ class SCRPlus(Algorithm, TextRuntime):
         unsup_loss = hint_loss = torch.zeros_like(sup_loss)
         features = {"x_lb": output["feat"][: len(y_lb)]}
         if is_student:
-            unsup_loss = self._distillation_loss(pool, self.soft_labels[idx_ulb])
+            unsup_loss = cross_entropy(pool, self.soft_labels[idx_ulb])
             features["x_ulb_w"] = output["feat"][len(y_lb) :]
         if len(self.hints):
             hint_loss = self._hint_loss(features["x_ulb_w"], idx_ulb)
@@ -117,12 +115,6 @@ class SCRPlus(Algorithm, TextRuntime):
             hint_loss=hint_loss.detach(),
             total_loss=total_loss.detach(),
         )
-
-    def _distillation_loss(self, logits: Tensor, soft_labels: Tensor) -> Tensor:
-        if self.settings.distillation == "labels":
-            return cross_entropy(logits, soft_labels)
-        # A variance, since a shift of all the classes' logits changes nothing.
-        return (logits - soft_labels.log()).var(dim=1, correction=0).mean()
 
     def _hint_loss(self, features: Tensor, rows: Tensor) -> Tensor:
         wanted, config = self.hints[torch.searchsorted(self.hinted_rows, rows)], self.job.config
@@ -168,8 +160,6 @@ class SCRPlus(Algorithm, TextRuntime):
         else:
             targets = torch.tensor(self.dataset_dict["train_lb"].targets)
             soft = combining.sharpened(agreed + combining.cautious_prior(targets, self.num_classes))
-        if own.distillation == "logits":
-            soft = combining.with_usual_spread(soft)
         self.soft_labels[rows] = soft.to(self.device)
 
     def _net_logits(self, texts: list[str]) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from torch import nn
 from transformers import AutoConfig, AutoTokenizer
 from transformers.models.auto import modeling_auto
 
@@ -66,7 +65,4 @@ def untrained(config: Config, classes: Sequence[str], texts: Sequence[str]) -> T
         weight.data.normal_(std=0.02 * (weight.ndim > 1))
     if config.frozen_share:
         net.freeze(config.frozen_share)
-    for module in () if config.dropout else net.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = 0
     return net

@@ -20,7 +20,6 @@ _BEFORE_THESE_WERE_KEYS = {
     **{"pseudo_labels": "current", "ulb_delay": 0.0, "ema_interval": 1},
     **{"pooling": "last", "lowercase": False, "probe_head": False, "head": "cls"},
     **{"emoji_first": False, "max_replies": None, "sentiment_examples": False},
-    **{"dropout": True, "distillation": "labels"},
 }
 
 

@@ -6,7 +6,6 @@ from torch import Tensor
 from scr_usb.inference import calibration
 
 _SHARPENING, _LEAST_CONFIDENCE = 2, 0.8
-_SPREAD_OF_LOGITS = 1.5
 _LABELS_A_CLASS_FOR_HALF_TRUST = 300
 _USUAL_WEIGHTS = (0.2, 0.85)
 """Of the net and the panel, which hold unless the known labels are enough to move them."""
@@ -48,13 +47,6 @@ def in_known_shares(votes: Tensor, log_shares: Tensor) -> Tensor:
     # Sharpening alone would favour the common classes.
     shares = torch.softmax(logits, dim=-1).mean(dim=0)
     return calibration.with_class_shares(_SHARPENING * logits, shares)
-
-
-def with_usual_spread(soft_labels: Tensor) -> Tensor:
-    """Tempered, so that a loss on their logits weighs the same however sure the teachers are."""
-    logits = soft_labels.clamp(min=1e-30).log()
-    spread = logits.var(dim=1, correction=0).mean().sqrt().clamp(min=1e-6)
-    return torch.softmax(logits * _SPREAD_OF_LOGITS / spread, dim=-1).clamp(min=1e-30)
 
 
 def shares_of_the_say(votes: Tensor, weights: Tensor) -> Tensor:

@@ -99,7 +99,6 @@ def _unused_keys(method: type[Method], config: Config) -> dict[str, str]:
         (not config.use_wandb, ("wandb_project", "wandb_group"), "use_wandb is off"),
         (not config.ema_m, ("ema_interval",), "ema_m is 0"),
         (is_lstm, ("head", "fresh_pooler", "frozen_share"), f"{char_lstm.NAME} is one layer"),
-        (is_lstm, ("dropout",), f"{char_lstm.NAME} has none"),
         (config.head == "mean", ("fresh_pooler",), "the mean head has no pooler"),
         (not is_lstm, {*CharLstmSettings.model_fields, "pooling"}, f"net is not {char_lstm.NAME}"),
         (config.optim != "SGD", ("momentum",), "optim is not SGD"),

@@ -93,23 +93,20 @@ def test_the_advice_for_a_damaged_checkpoint_works(fit, stopped, name):
     assert "Resuming" not in fit("reviews.csv --out out --overwrite")
 
 
-@pytest.mark.parametrize(
-    "earlier", [{"sentiment_examples": False}, {"distillation": "labels", "dropout": True}]
-)
-def test_a_fit_from_before_a_key_resumes_as_it_began(cli, encoder, monkeypatch, earlier):
+def test_a_fit_from_before_sentiment_examples_resumes_without_them(cli, encoder, monkeypatch):
     tiny.reviews().to_csv("reviews.csv", index=False)
     command = f"fit reviews.csv --out out --net {encoder} --second_opinion {encoder}"
     command += " --num_train_iter 6 --num_eval_iter 2"
     with monkeypatch.context() as patch:
         patch.setattr(ReportingHook, "before_train_step", stop)
-        cli(command + "".join(f" --{key} {value}" for key, value in earlier.items()), fails=True)
-    refusal = cli(command, fails=True)
-    assert all(f"{key}: was {value}" in refusal for key, value in earlier.items())
+        cli(f"{command} --sentiment_examples false", fails=True)
+    assert "sentiment_examples: was False" in cli(command, fails=True)
     identity = Path("out/training/labels_and_pool/run.json")
     recorded = json.loads(identity.read_text())
-    identity.write_text(json.dumps({key: recorded[key] for key in recorded.keys() - earlier}))
+    del recorded["sentiment_examples"]
+    identity.write_text(json.dumps(recorded))
     assert "Resuming" in cli(command)
-    assert json.loads(identity.read_text()).items() >= earlier.items()
+    assert json.loads(identity.read_text())["sentiment_examples"] is False
 
 
 def test_the_advice_for_an_edited_input_works(fit, stopped):

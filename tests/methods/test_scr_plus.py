@@ -136,23 +136,14 @@ def test_soft_labels_are_sharpened_and_keep_the_class_shares():
     assert (odds[0] / odds[1]).item() == pytest.approx(81, rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("distillation", "soft_label", "unsup_loss"),
-    [
-        ("labels", [0.5, 0.5, 0], -(log(0.5) + log(0.25)) / 2),
-        # The net's (0.5, 0.25, 0.25) is off by log 2 in two classes, in opposite directions.
-        ("logits", [0.25, 0.5, 0.25], 2 * log(2) ** 2 / 3),
-    ],
-)
-def test_the_loss_by_hand(quick, built, distillation, soft_label, unsup_loss):  # noqa: F811
+def test_the_loss_by_hand(quick, built):  # noqa: F811
     own = {"second_opinion": quick["net"], "teacher_share": 0, "rewrite_share": 0}
-    own["distillation"] = distillation
     scr_usb.train(**quick | own | {"num_train_iter": 1}, algorithm="scr_plus", ulb_loss_ratio=0.5)
     [algorithm], net = built, Lookup()
     net.hint_head = lambda features: torch.zeros(len(features), 2)
     algorithm.model, algorithm.device = net, torch.device("cpu")
     counts = torch.tensor(algorithm.dataset_dict["eval"].targets).bincount() + 1
-    algorithm.soft_labels = torch.tensor([[0.0, 0, 1], soft_label])
+    algorithm.soft_labels = torch.tensor([[0.0, 0, 1], [0.5, 0.5, 0]])
     algorithm.hints, algorithm.hinted_rows = torch.tensor([[9.0, 9], [1, 3]]), torch.arange(2)
     labelled, pool = ({"input_ids": torch.tensor([[row]])} for row in (0, 6))
     out, logged = algorithm.train_step(
@@ -162,7 +153,7 @@ def test_the_loss_by_hand(quick, built, distillation, soft_label, unsup_loss):  
     adjusted = torch.tensor([0.8, 0.1, 0.1]) / counts
     terms = {
         "sup": -log(adjusted[0] / adjusted.sum()),
-        "unsup": unsup_loss,
+        "unsup": -(log(0.5) + log(0.25)) / 2,
         "hint": (1 + 9) / 2,
     }
     assert {name: logged[f"train/{name}_loss"].item() for name in terms} == pytest.approx(terms)

@@ -10,9 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 import scr_usb
-from scr_usb.config import Config
 from scr_usb.errors import ScrError
-from scr_usb.nets import builder
 from scr_usb.nets.classifier import TextClassifier
 from tests import tiny
 
@@ -44,12 +42,3 @@ def test_the_advice_for_a_pickled_model_works(quick, tmp_path):
     advice = shlex.split(re.search(r"python (-c .*)", str(refusal.value))[1])
     subprocess.run([sys.executable, *advice], cwd=tmp_path, check=True)
     assert scr_usb.train(**quick | {"net": str(tmp_path / "converted")})["steps"] == 12
-
-
-@pytest.mark.parametrize("fast_path", [True, False])
-@pytest.mark.parametrize("dropout", [True, False])
-def test_only_dropout_makes_two_training_passes_differ(encoder, fast_path, dropout):
-    config = Config(net=encoder, dropout=dropout, fast_path=fast_path)
-    net = builder.untrained(config, ["bad", "good"], [])
-    first, second = (net(net.tokenize(["the parcel came late"]))["feat"] for _ in range(2))
-    assert torch.equal(first, second) != dropout

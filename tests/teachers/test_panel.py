@@ -65,15 +65,6 @@ def test_later_texts_get_their_hints_from_the_components_of_the_first(monkeypatc
     torch.testing.assert_close(found.features[-3:], found.features[:3], atol=0.01, rtol=0)
 
 
-def test_sure_and_unsure_teachers_give_like_logits_to_learn():
-    votes = torch.tensor([[1.0, 0, -1], [0, 0.2, -0.2]])
-    sure, unsure = (combining.with_usual_spread((k * votes).softmax(dim=1)) for k in (20, 0.1))
-    assert torch.allclose(sure, unsure, atol=1e-4)
-    assert sure.argmax(dim=1).tolist() == [0, 1]
-    for extreme in ([[1.0, 0]], [[0.5, 0.5]]):
-        assert combining.with_usual_spread(torch.tensor(extreme)).log().isfinite().all()
-
-
 def test_unsure_votes_are_sharpened_further_and_few_labels_give_little_prior():
     sure, unsure = (torch.tensor([[odds, 1.0]]).log() for odds in (3, 1.1))
     assert combining.sharpened(sure)[0].tolist() == pytest.approx([0.9, 0.1])
