@@ -13,10 +13,13 @@ from scr_usb.augment.llm.strategies import STRATEGIES
 from scr_usb.compute.device import Device
 from scr_usb.fit.plan import Plan, Stage, pool_draws
 from scr_usb.nets import builder, char_lstm, hub
+from scr_usb.teachers.base import HYPOTHESIS, TeacherOptions
 from scr_usb.teachers.panel import MOST_LABELS
+from scr_usb.teachers.readers import reader_for
 
 _CHARACTERS_A_TOKEN = 3.5
 _TOKENS_OF_A_PROMPT = 15
+_TEXTS_TO_LOOK_UP = 200
 _LEAST_SECONDS_A_STEP = 0.03
 _SECONDS_TO_LOAD_AND_SAVE = 10
 _SECONDS_THAT_CAN_BE_TIMED = 1e-3
@@ -69,6 +72,16 @@ def _weights(name: str) -> float:
     return a_layer * shape.hidden_size**2 * shape.num_hidden_layers
 
 
+def _share_unread(teacher: str, stage: Stage) -> float:
+    """After `suggest` or an earlier fit, the cache has most texts."""
+    config, splits = stage.recipe.config, stage.splits
+    hypothesis = config.flat().get("hypothesis", HYPOTHESIS)
+    options = TeacherOptions(teacher, splits.classes, hypothesis, config.gpu, config.rewriting)
+    rows = splits.labelled[:MOST_LABELS] + splits.unlabelled
+    texts = [row.text for row in rows[:: len(rows) // _TEXTS_TO_LOOK_UP + 1]]
+    return 1 - reader_for(options).count_cached(texts) / len(texts)
+
+
 def seconds(plan: Plan) -> Seconds:
     first = plan.candidates[0].recipe.config
     speed, start = _operations_a_second(first.gpu), builder.starting_point(first)
@@ -90,7 +103,8 @@ def seconds(plan: Plan) -> Seconds:
     if len(plan.candidates) > 1:
         texts = len(splits.unlabelled) + min(len(splits.labelled), MOST_LABELS)
         read = texts * (plan.tokens_a_text + _TOKENS_OF_A_PROMPT)
-        frozen = sum(map(_weights, recipe.method.cost(recipe.config).frozen_models))
+        models = recipe.method.cost(recipe.config).frozen_models
+        frozen = sum(_weights(name) * _share_unread(name, plan.candidates[-1]) for name in models)
         reading = read * 2 * frozen / speed / reached.frozen_model
         # The ending reads the texts that the stage before it did not draw.
         stages[1] += 0.75 * reading

@@ -49,6 +49,9 @@ class Reader:
                 advance(sum(map(len, part)))
         return torch.from_numpy(np.stack([found[text] for text in texts])).float()
 
+    def count_cached(self, texts: Sequence[str]) -> int:
+        return len(self._cache.read(texts))
+
     def states(self, batch: Tokens) -> Tensor:
         raise NotImplementedError
 

@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from transformers import pipeline
 
-from scr_usb import SCRClassifier, ScrError
+from scr_usb import SCRClassifier, ScrError, suggest
 from scr_usb.cli import main
-from scr_usb.fit import plan, rows, verdict
+from scr_usb.fit import estimate, plan, rows, verdict
 from scr_usb.fit.folder import FitFolder
 from scr_usb.inference import quality
 from scr_usb.inference.predictor import Predictor
@@ -138,6 +138,18 @@ def test_the_budget_bounds_the_work_whatever_the_file(encoder):
     assert len(short.candidates[1].splits.unlabelled) <= 2000
     assert 50_000 < sum(map(len, long.to_rewrite)) < 100_000
     assert {row.text for row in short.candidates[0].splits.labelled} < set(short.to_rewrite)
+
+
+def test_the_estimate_leaves_out_what_suggest_has_had_read(encoder, monkeypatch):
+    monkeypatch.setattr(estimate, "_operations_a_second", lambda gpu: 1e6)
+
+    def seconds(teacher):
+        made = planned(TEXTS, LABELS, {"net": encoder, "second_opinion": teacher})
+        return sum(estimate.seconds(made).stages)
+
+    cold = seconds(encoder)
+    suggest(TEXTS, LABELS, second_opinion=encoder)
+    assert cold > seconds(encoder) == seconds("none")
 
 
 def test_every_label_is_drawn_however_many_and_long_they_are(encoder):
