@@ -62,13 +62,19 @@ def stages(estimates: Sequence[float]) -> Iterator[Callable[[str], None]]:
     """
     starts: list[float] = []
     titles: list[str] = []
+    share, drawn_at = 0.0, time.monotonic()
 
     def tick(_: int = 0) -> None:
+        nonlocal share, drawn_at
         now, at = time.monotonic(), len(starts) - 1
         pace = max(0.5, (starts[-1] - starts[0]) / sum(estimates[:at])) if at else 1
         here = max(0, pace * estimates[at] - (now - starts[-1]))
+        pace = max(pace, (now - starts[0]) / sum(estimates[: at + 1]))
         left = here + pace * sum(estimates[at + 1 :])
-        draw(titles[-1], 1 - left / (left + now - starts[0] + 1e-9), left)
+        # The rest of the bar stands for the time left, so a new estimate never moves it back.
+        share += (1 - share) * (now - drawn_at) / (now - drawn_at + left + 1e-9)
+        drawn_at = now
+        draw(titles[-1], share, left)
 
     def begin(title: str) -> None:
         starts.append(time.monotonic())

@@ -1,0 +1,19 @@
+import re
+
+from scr_usb.output import progress
+
+
+def test_the_bar_never_moves_back_when_a_stage_runs_over(monkeypatch, capsys):
+    now = 0
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now)
+    with progress.stages([100, 100, 100]) as begin:
+        for minutes in (10, 10, 9):
+            begin("Training")
+            with progress.bar("Steps", minutes) as advance:
+                for _ in range(minutes):
+                    now += 61
+                    advance(1)
+    shares = [int(share) for share in re.findall(r"(\d+)%", capsys.readouterr().err)]
+    assert len(shares) == 29
+    assert shares == sorted(shares)
+    assert 60 < shares[19] < 90
