@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from scr_usb._version import __version__
+from scr_usb.compute import memory
 from scr_usb.errors import ScrError
 from scr_usb.output.markup import terminal_lines
 
@@ -49,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A Windows pipe or an ASCII terminal cannot show every text.
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.update(_QUIET | dict(os.environ))
+    memory.collect_old_objects_rarely()
     earlier, sys.unraisablehook = sys.unraisablehook, _interrupt_again
     try:
         _run(name, arguments[1:])

@@ -1,6 +1,7 @@
-"""How glibc and oneDNN hold on to memory."""
+"""How Python, glibc and oneDNN hold on to memory."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -20,6 +21,12 @@ def reuse_freed_memory() -> None:
         # Larger blocks stay mapped: on the heap, their varied sizes fragment it without end.
         libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def collect_old_objects_rarely() -> None:
+    """Call before importing torch, or a tenth of the start goes to searching its objects."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
 
 
 def keep_few_kernels() -> None:

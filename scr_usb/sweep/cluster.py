@@ -39,6 +39,8 @@ def private_environment(home: Path) -> dict[str, str]:
         **dict.fromkeys(["HOME", "USERPROFILE"], str(home)),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # At Ray's default of 15, a trial all but stops while any other program is busy.
+        "RAY_worker_niceness": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
     }

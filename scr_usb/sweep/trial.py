@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scr_usb.compute import memory
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError, first_line
 from scr_usb.storage import files
@@ -106,9 +107,9 @@ class Trial:
 
     def _train(self, threads: int, report: Report, on_gpu: bool) -> None:
         os.environ["OMP_NUM_THREADS"] = str(threads)
+        memory.collect_old_objects_rarely()
         import torch
 
-        from scr_usb.compute import memory
         from scr_usb.compute.device import CPU
         from scr_usb.methods import registry
         from scr_usb.training import experiment

@@ -58,9 +58,10 @@ def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
         daemons = psutil.Process(first.pid).children(recursive=True)
         listening = [c for p in daemons for c in p.net_connections() if c.status == "LISTEN"]
         trials = [process for process in daemons if process.name().startswith("ray::Implicit")]
+        priorities = {process.nice() for process in trials}
         first.kill()
     assert listening
-    assert trials
+    assert priorities == {psutil.Process().nice()}
     assert {c.laddr.ip.removeprefix("::ffff:") for c in listening} <= {"127.0.0.1", "::1"}
     # Ray's helpers take up to a minute to notice, but only trials hold a run folder.
     _, alive = psutil.wait_procs(trials, timeout=30)
