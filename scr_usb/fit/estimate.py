@@ -2,7 +2,7 @@
 
 import time
 import timeit
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -47,6 +47,7 @@ class Seconds(NamedTuple):
     """For each candidate, for the ending, and for what follows it."""
 
 
+@cache
 def _operations_a_second(gpu: int | None) -> float:
     device = Device.choose(gpu)
     for size in (256, 768, 2048, 4096):  # The first that keeps the device busy.

@@ -15,7 +15,15 @@ from scr_usb.cli import dispatch, main
 from tests import tiny
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["scr_usb.training.algorithm", "tests.tiny"])
+PROCESSES.set_forkserver_preload(
+    [
+        "scr_usb.fit.training",
+        "scr_usb.methods.scr_plus",
+        "scr_usb.augment.llm.backends.local",
+        "transformers.models.llama.modeling_llama",
+        "tests.tiny",
+    ]
+)
 
 
 def command_line(folder, argv, largest_file):

@@ -29,7 +29,8 @@ def assert_alike(gpu, folders):
 @pytest.mark.parametrize("name", sorted(ALGORITHMS.keys()))
 def test_each_algorithm_trains_and_resumes_on_the_chosen_card(gpu, quick, name, monkeypatch):
     own = {"ema_m": 0.9 * (name == "meanteacher"), "gpu": gpu.number, "batch_size": 2}
-    own |= {"num_wu_iter": 2, "num_eval_iter": 6} if name == "dash" else {"num_eval_iter": 8}
+    short = {"num_train_iter": 6, "num_eval_iter": 3}
+    own |= {"num_wu_iter": 2, "num_eval_iter": 6} if name == "dash" else short
     assert_alike(gpu, resumed_and_whole(choosing(name, quick) | own, monkeypatch))
     assert gpu.was_the_only_one_used()
 

@@ -20,7 +20,10 @@ from tests.tiny import save_easy_corpus
 
 @pytest.fixture
 def sweep(quick, tmp_path):
-    """Starts the command in processes that cannot reach another host, and checks for tries."""
+    """Starts the command in processes that cannot reach another host, and checks for tries.
+
+    Each start costs half a minute of imports, so a test asks much of each.
+    """
     refused = tmp_path / "refused"
     guard = {"PYTHONPATH": str(Path(__file__).with_name("offline")), "REFUSED_HOSTS": str(refused)}
     shared = {key: str(value) for key, value in quick.items() if not key.startswith("save_")}
@@ -46,7 +49,9 @@ def sweep(quick, tmp_path):
     assert not refused.exists(), refused.read_text()
 
 
-def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
+def test_a_killed_sweep_resumes_with_a_users_method_and_a_failure_stops_no_other(
+    sweep, cli, tmp_path
+):
     (tmp_path / "empty").mkdir()
     long = {"num_train_iter": 200, "num_eval_iter": 40, "patience": 0}
     cells = [{"algorithm": "supervised"}, long, {"net": "empty"}]
@@ -54,7 +59,7 @@ def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
     with sweep(grid={"cell": cells}) as first:
         while not (any(runs.glob("sup*/result.json")) and any(runs.glob("scr*/checkpoint.*"))):
             assert first.poll() is None, first.stdout.read()
-            time.sleep(0.02)
+            time.sleep(0.1)
         daemons = psutil.Process(first.pid).children(recursive=True)
         listening = [c for p in daemons for c in p.net_connections() if c.status == "LISTEN"]
         trials = [process for process in daemons if process.name().startswith("ray::Implicit")]
@@ -69,41 +74,37 @@ def test_a_killed_sweep_resumes_and_a_failure_stops_no_other(sweep, tmp_path):
     [done] = runs.glob("*/result.json")
     written = done.stat().st_mtime_ns
 
-    with sweep(grid={"cell": cells}) as second:
+    shutil.copy(Path(__file__).parents[2] / "examples" / "my_method.py", tmp_path)
+    mine = {"imports": ["my_method.py"], "algorithm": "margin_match", "strong_aug": "drop_words"}
+    with sweep(grid={"cell": [*cells, {"algorithm": "fixmatch"}, mine]}) as second:
         output = second.communicate()[0]
     assert second.returncode == 1
-    assert "1 of 3 trials failed" in output
+    assert "1 of 5 trials failed" in output
     assert "Cannot load the model" in output
     assert done.stat().st_mtime_ns == written
     [resumed] = runs.glob("scr*/result.json")
     assert json.loads(resumed.read_text())["steps"] == 200
     assert "Resuming after step" in resumed.with_name("train.log").read_text()
     assert not any(runs.glob("*/*.safetensors"))
+    [result] = runs.glob("margin*/result.json")
+    assert json.loads(result.read_text())["strong_aug"] == "drop_words"
+    table = cli("report runs --out report")
+    assert "| FixMatch | 1 |" in table
+    assert "| margin_match | 1 |" in table
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
-def test_a_sweep_outlives_ctrl_c_a_full_disk_and_a_second_sweep(sweep, tmp_path):
-    grid, runs = (
-        {"cell": [{"num_train_iter": 200, "num_eval_iter": 20, "patience": 0}]},
-        tmp_path / "runs",
-    )
+def test_a_sweep_outlives_ctrl_c_and_a_second_sweep(sweep, tmp_path):
+    grid = {"cell": [{"num_train_iter": 200, "num_eval_iter": 20, "patience": 0}]}
+    runs = tmp_path / "runs"
     with sweep(grid=grid) as process:
         while not any(runs.glob("*/checkpoint.*")):
             assert process.poll() is None, process.stdout.read()
-            time.sleep(0.02)
+            time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)
         output = process.communicate()[0]
     assert process.returncode == 130, output
     assert "Traceback" not in output
     [folder] = runs.iterdir()
-
-    (folder / "train.log").unlink()
-    (folder / "train.log").symlink_to("/dev/full")
-    with sweep(grid=grid) as process:
-        assert "No space left" in process.communicate()[0]
-    assert process.returncode == 1
-    assert not (folder / "result.json").exists()
-    (folder / "train.log").unlink()
 
     with sweep(grid=grid) as one, sweep(grid=grid) as other:
         outputs = {process.communicate()[0]: process.returncode for process in (one, other)}
@@ -142,15 +143,3 @@ def test_a_dead_address_is_refused_at_once(form):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ScrError, match="Cannot join Ray"):
             cluster.check_address(form.format(unused.getsockname()[1]))
-
-
-def test_a_method_and_a_view_from_outside_the_checkout_run_beside_fixmatch(sweep, tmp_path):
-    shutil.copy(Path(__file__).parents[2] / "examples" / "my_method.py", tmp_path)
-    mine = {"imports": ["my_method.py"], "algorithm": "margin_match", "strong_aug": "drop_words"}
-    with sweep(grid={"method": [{"algorithm": "fixmatch"}, mine]}) as process:
-        output = process.communicate()[0]
-    assert process.returncode == 0, output
-    assert "| FixMatch | 1 |" in output
-    assert "| margin_match | 1 |" in output
-    [result] = tmp_path.glob("runs/margin*/result.json")
-    assert json.loads(result.read_text())["strong_aug"] == "drop_words"

@@ -167,3 +167,17 @@ def test_the_best_mean_wins_and_goes_on_to_every_seed(tmp_path):
         (seed, *winner) for seed in range(3) for winner in [(second, "Mine"), (first, None)]
     ]
     assert all(trial.splits.test and not trial.is_over() for trial in final)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
+def test_a_trial_on_a_full_disk_reports_it_and_can_run_again(tmp_path, encoder):
+    short = {"algorithm": "supervised", "net": encoder, "num_train_iter": "2"}
+    [[trial]], reports = planned(tmp_path, overrides=short), []
+    trial.folder.path.mkdir()
+    trial.folder.log.symlink_to("/dev/full")
+    trial.train(torch.get_num_threads(), False, reports.append)
+    assert "No space left" in reports[-1]["error"]
+    assert not trial.is_over()
+    trial.folder.log.unlink()
+    trial.train(torch.get_num_threads(), False, reports.append)
+    assert trial.is_over()

@@ -42,13 +42,14 @@ def choosing(name, quick):
 
 
 def resumed_and_whole(settings, monkeypatch):
-    """The folders of a run that was stopped in its tenth step, and of one that was not."""
+    """The folders of a run that was stopped three steps early, and of one that was not."""
+    steps = settings["num_train_iter"]
 
     def stop(self, algorithm):
-        if algorithm.it == 9:
+        if algorithm.it == steps - 3:
             raise KeyboardInterrupt
 
-    assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == 12
+    assert scr_usb.train(**settings | {"save_name": "whole"})["steps"] == steps
     with monkeypatch.context() as patch:
         patch.setattr(ReportingHook, "before_train_step", stop)
         with pytest.raises(KeyboardInterrupt):
