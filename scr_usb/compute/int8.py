@@ -114,3 +114,14 @@ def quantise_if_faster(model: Any, device: Device) -> None:
         linear = model.get_submodule(name)
         if type(linear) is nn.Linear and linear.in_features % BLOCK == 0:
             model.set_submodule(name, Int8Linear(linear, shared, device))
+
+
+def cast_all_but_the_vocabulary(model: Any, dtype: torch.dtype) -> None:
+    """Its rows are cast as they are looked up: in fp32, a multilingual one takes 1 GB."""
+    table = model.get_input_embeddings().weight
+    rows, table.data = table.data, table.data[:0]
+    model.to(dtype)
+    table.data = rows
+    for module in model.modules():
+        if getattr(module, "weight", None) is table:
+            module.register_forward_hook(lambda _, __, found: found.to(dtype))

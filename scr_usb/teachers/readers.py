@@ -81,8 +81,8 @@ class Reader:
         model.to(device.place)
         if self.in_int8:
             int8.quantise_if_faster(model, device)
-            memory.return_freed_memory()  # Before the embeddings double in size.
-            model.to(device.dtype)
+            memory.return_freed_memory()
+            int8.cast_all_but_the_vocabulary(model, device.dtype)
         _LOADED.add(self)
         return model
 

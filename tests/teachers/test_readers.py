@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from scr_usb.compute import int8
 from scr_usb.compute.device import CPU, Device
 from scr_usb.config.rewriting import RewriteSettings
 from scr_usb.errors import ScrError
@@ -54,6 +55,16 @@ def test_int8_stays_near_the_plain_model():
     plain, fast = (reader(name, in_int8=flag).features(TEXTS) for flag in (False, True))
     assert not torch.equal(plain, fast)
     assert torch.cosine_similarity(plain - plain.mean(dim=0), fast - fast.mean(dim=0)).mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_vocabulary_left_in_bf16_changes_no_feature(models, kind, exact_cpu):
+    plain = reader(models[kind])
+    model = plain.model.bfloat16().float()
+    expected = plain._read(TEXTS)
+    int8.cast_all_but_the_vocabulary(model.bfloat16(), torch.float32)
+    assert model.get_input_embeddings().weight.dtype == torch.bfloat16
+    assert torch.equal(plain._read(TEXTS), expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)
