@@ -5,7 +5,8 @@ python -m benchmarks.few_labels [--corpora ...] [--methods ...] [--sizes ...] [-
 
 It needs `pip install setfit`. Each finished run is a line of FILE, and is not run again. A corpus
 has its own cache of the teachers' features, so its first fit starts cold. The size `suggested`
-is 90 labels that `suggest` picks in three rounds.
+is 90 labels that `suggest` picks in three rounds. The method `no-pool` is `fit` on the labelled
+rows alone.
 """
 
 import argparse
@@ -28,6 +29,7 @@ _OURS: dict[str, dict[str, Any]] = {
     "fit": {},
     "labelled-only": {"algorithm": "supervised"},
     "small": {"size": "small"},
+    "no-pool": {},
 }
 METHODS = (*_OURS, "setfit")
 _KEY = ["corpus", "labels", "method", "seed"]
@@ -77,8 +79,10 @@ def measure(corpus: str, labels: int, method: str, seed: int) -> dict[str, Any]:
         rows = with_suggested_labels(train, teachers)
     else:
         rows = corpora.with_few_labels(train, labels, seed)
+    if method in ("setfit", "no-pool"):
+        rows = rows.dropna()
     if method == "setfit":
-        model = train_setfit(rows.dropna(), corpora.CORPORA[corpus].embeddings)
+        model = train_setfit(rows, corpora.CORPORA[corpus].embeddings)
     else:
         settings = None if method == "labelled-only" else {"second_opinion": teachers}
         classes = sorted(set(rows.label.dropna()))

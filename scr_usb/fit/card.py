@@ -25,8 +25,10 @@ def markdown(summary: Mapping[str, Any], used_pool: bool) -> str:
     lines = summary["verdict"].splitlines()
     verdict = "\n".join(text(line) if line.startswith("Warning") else line for line in lines)
     rewrites = f" and {summary['rewrites']:,} model-written rewrites" if summary["rewrites"] else ""
+    counts = {"unlabelled": rows["unlabelled_used"], "packaged, model-written": rows["packaged"]}
+    sources = " and ".join(f"{count:,} {kind} texts" for kind, count in counts.items() if count)
     pool = (
-        f"It also learnt from {rows['unlabelled_used']:,} unlabelled texts{rewrites}.{taught}"
+        f"It also learnt from {sources}{rewrites}.{taught}"
         if used_pool
         else "It learnt from the labels alone."
     )

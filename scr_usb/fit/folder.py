@@ -23,6 +23,10 @@ class Begun(NamedTuple):
     """How many unlabelled texts they have."""
 
 
+def _size_of_the_pool(stage: RunFolder) -> int:
+    return int(stage.read_identity()["unlabelled_rows"].split()[0])
+
+
 class FitFolder:
     def __init__(self, path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
         self.path, self.overwrite, self.inputs = path, overwrite, list(inputs)
@@ -64,14 +68,18 @@ class FitFolder:
         compared = (settings.keys() & last.keys()) - steps_aside
         if "probe_head" in first or any(settings[key] != last[key] for key in compared):
             return None
-        pool = int(first["unlabelled_rows"].split()[0])
-        return Begun([read_file(stage.config) for stage in begun[:2]], pool)
+        return Begun([read_file(stage.config) for stage in begun[:2]], _size_of_the_pool(begun[0]))
 
     def began_without_examples(self) -> bool:
         """A student that was stopped before `sentiment_examples` was a key goes on as it began."""
         student = self.stages[1]
         is_resumed = student.checkpoint.exists() and student.has_identity() and not self.overwrite
         return is_resumed and "sentiment_examples" not in student.read_identity()
+
+    def began_with_a_pool_of(self, count: int) -> bool:
+        """A fit that was stopped can go on only with the unlabelled texts that it had."""
+        begun = [s for s in self.stages if s.checkpoint.exists() and s.has_identity()]
+        return not self.overwrite and count in map(_size_of_the_pool, begun)
 
     def retire_earlier_fit(self) -> None:
         """Its model stays until the new one takes its place."""

@@ -16,7 +16,7 @@ from scr_usb.config.keys import ASK_FOR_REWRITES
 from scr_usb.data.corpora import Row
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError
-from scr_usb.fit import models
+from scr_usb.fit import models, packaged
 from scr_usb.fit import rows as user_rows
 from scr_usb.fit.folder import FitFolder
 from scr_usb.methods import registry
@@ -63,6 +63,10 @@ class Plan:
     """Labelled-only, and then the method that also reads the pool, if there is one."""
     endings: list[Stage]
     """For each candidate, how it goes on to learn the held-back labels if it is kept."""
+    pool: list[Row]
+    """The user's own part of the stages' unlabelled rows."""
+    packaged: list[Row]
+    """The other part."""
     to_rewrite: list[str]
     tokens_a_text: float
     language: str
@@ -76,6 +80,13 @@ def make(
     asked = registry.resolve(merged)
     splits = user_rows.split(rows, asked.config.num_validation, asked.config.seed)
     merged["num_labels"] = len(splits.labelled)
+    begun = folder.unfinished_of_version_1({key: asked.config.flat()[key] for key in settings})
+    pool = user_rows.sample(rows, round(budget * user_rows.SAMPLE))
+    pool = splits.unlabelled[: begun.pool] if begun else pool
+    added = packaged.texts(rows) if packaged.would_help(rows, asked.for_data(splits)) else []
+    if begun or folder.began_with_a_pool_of(len(pool)):
+        added = []
+    splits = replace(splits, unlabelled=pool + added)
     _check(asked.for_data(splits), settings, splits)
     tokens = _tokens_a_text(asked.config, rows.spread())
 
@@ -110,17 +121,14 @@ def make(
             if not teachers.names(stages[1]["second_opinion"]):
                 stages[1].setdefault("trained_teacher", folder.stages[0].path)
 
-    pool = user_rows.sample(rows, round(budget * user_rows.SAMPLE))
-    if begun := folder.unfinished_of_version_1({key: asked.config.flat()[key] for key in settings}):
+    if begun:
         stages[: len(begun.stages)] = begun.stages
-        pool = splits.unlabelled[: begun.pool]
-    splits = replace(splits, unlabelled=pool)
     candidates = [_stage(own, splits, run) for own, run in zip(stages, folder.stages, strict=False)]
     endings = [_ending(own, c, folder) for own, c in zip(stages, candidates, strict=True)]
     to_rewrite = _to_rewrite(candidates[-1].recipe, splits, budget)
     if budget != 1 and "num_train_iter" in settings and not to_rewrite:
         raise ScrError("budget would have no effect: num_train_iter sets the work. Keep one.")
-    return Plan(candidates, endings, to_rewrite, tokens, spoken)
+    return Plan(candidates, endings, pool, added, to_rewrite, tokens, spoken)
 
 
 def pool_draws(recipe: Recipe, steps: int) -> int:
@@ -198,6 +206,7 @@ def _check(asked: Recipe, settings: Mapping[str, Any], splits: Splits) -> None:
     asked.refuse_ignored(settings)
     of_the_pool = ("strong_aug", "uratio", *ASK_FOR_REWRITES, *asked.method.Settings.model_fields)
     wishes = [key for key in of_the_pool if settings.get(key) not in (None, "", "none")]
+    wishes = [key for key in wishes if key != "sentiment_examples"]  # It may be why there are none.
     wishes += [f"algorithm {name}"] * (name != registry.RECOMMENDED)
     if wishes and asked.method.reads_pool() and not splits.unlabelled:
         raise ScrError(

@@ -52,7 +52,8 @@ def write(
             "train": len({row for stage in trained for row in _drawn(stage)}),
             "validation": len(splits.validation),
             "unlabelled": len(rows.unlabelled),
-            "unlabelled_used": len(splits.unlabelled) * (len(algorithms) > 1),
+            "unlabelled_used": len(plan.pool) * (len(algorithms) > 1),
+            "packaged": len(plan.packaged),
             "duplicates": rows.duplicates,
             "conflicting": len(rows.disputed),
             "truncated": net.tokenize.count_truncated(texts),
@@ -72,7 +73,7 @@ def write(
         folder.retire_earlier_fit()
     provenance.write_labelled(folder.manifest, rows.labelled)
     provenance.write_sample(folder.manifest, rows.spread())
-    suggestions = _write_label_next(rows, splits.unlabelled, folder, config.gpu)
+    suggestions = _write_label_next(rows, plan.pool, folder, config.gpu)
     folder.manifest.write_text(folder.summary, files.as_json(summary))
     for stage in (*plan.candidates, ending):
         stage.folder.manifest.remove(stage.folder.model)

@@ -64,7 +64,12 @@ def _announce(rows: Rows, plan: Plan, seconds: estimate.Seconds) -> None:
             f"The texts are not in English (most like '{plan.language}'), so the default models "
             "are multilingual. --net and --second_opinion choose others."
         )
-    if len(plan.candidates) > 1:
+    if plan.packaged:
+        progress.say(
+            f"With so few unlabelled texts, the teachers also label {len(plan.packaged):,} "
+            "packaged, model-written ones. More of your own (--unlabeled) would serve better."
+        )
+    elif len(plan.candidates) > 1:
         rewritten = f" and rewrites {len(plan.to_rewrite):,} texts" if plan.to_rewrite else ""
         progress.say(
             f"The budget takes {len(splits.unlabelled):,} unlabelled texts{rewritten}. "

@@ -90,6 +90,8 @@ def in_words(summary: Mapping[str, Any], candidates: Sequence[Candidate], chose:
         lines.append("The model went on to learn those labels too, after it was scored.")
         lines += ["They also had a part in its training, so its scores lean high."] * chose
     lines.append(_on_the_pool(candidates, held))
+    if packaged := summary["rows"]["packaged"]:
+        lines.append(f"Of the unlabelled texts, {packaged:,} were packaged, model-written ones.")
     if never := quality.never_predicted(found):
         lines.append(f"Warning: it never predicted {', '.join(map(repr, never))}. Label more such.")
     return "\n".join(lines)

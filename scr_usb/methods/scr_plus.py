@@ -47,7 +47,7 @@ class SCRPlus(Algorithm, TextRuntime):
         hypothesis: str = HYPOTHESIS
         """What an entailment model is asked of each text."""
         sentiment_examples: bool = False
-        """With few labels of two or three classes, teachers also learn from packaged examples."""
+        """With few labels of two or three classes, packaged texts help the teachers and `fit`."""
         hint_loss_ratio: float = Field(6.0, ge=0)
         """Weight of the feature-distillation loss. 0 leaves it out."""
 

@@ -251,7 +251,8 @@ def test_the_verdict(shift, words):
     losses = [torch.ones(60), torch.linspace(0.5, 1.5, 60) - shift]
     pair = [verdict.Candidate(1, None, {}, each) for each in losses]
     scores = {"accuracy": 0.5, "macro_f1": 0.3}
-    summary = {"rows": {"validation": 60}, "baselines": {"majority": scores}, "kept": "b"}
+    summary = {"rows": {"validation": 60, "packaged": 0}, "kept": "b"}
+    summary["baselines"] = {"majority": scores}
     summary["validation"] = {"a": scores, "b": scores}
     summary["quality"] = quality.assess(["x", "y"], np.array([[0.9, 0.1]] * 2), ["x", "y"])
     said = verdict.in_words(summary, pair, chose=False)
