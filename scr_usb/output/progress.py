@@ -13,7 +13,8 @@ from scr_usb.output.markup import terminal_lines
 
 _SECONDS_BETWEEN_LINES = 60
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-_tick = ContextVar[Callable[[int], None] | None]("tick", default=None)
+_tick = ContextVar[Callable[[float], None] | None]("tick", default=None)
+"""While an outer bar stands for those inside, it is told each share of theirs that is done."""
 
 
 def say(message: str) -> None:
@@ -21,7 +22,7 @@ def say(message: str) -> None:
 
 
 def detail(message: str) -> None:
-    """Left out while `stages` stands for the whole."""
+    """Left out while an outer bar stands for the whole."""
     if not _tick.get():
         say(message)
 
@@ -36,14 +37,14 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`. In a log file, where a bar cannot redraw, print a line a minute."""
     if tick := _tick.get():
-        yield tick
+        yield lambda amount: tick(amount / max(total, 1))
         return
-    started, gained = time.monotonic(), 0
+    started, gained = time.monotonic(), 0.0
 
-    def advance(amount: int) -> None:
+    def advance(amount: float) -> None:
         nonlocal gained
         gained += amount
         # From the mean pace: rich's own estimate is wild when work arrives in batches.
@@ -52,6 +53,27 @@ def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]
 
     with _display(title if total else None) as draw:
         yield advance
+
+
+@contextmanager
+def parts(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """One bar in place of one for each part. Yield `begin(size)`, to be called for each part."""
+    size = left = 0.0
+
+    def tick(share: float) -> None:
+        nonlocal left
+        amount = min(left, share * size)
+        left -= amount
+        advance(amount)
+
+    def begin(next_size: int) -> None:
+        nonlocal size, left
+        tick(1)
+        size = left = next_size
+
+    with bar(title, total) as advance, _tick.set(tick):
+        yield begin
+        tick(1)
 
 
 @contextmanager
@@ -64,7 +86,7 @@ def stages(estimates: Sequence[float]) -> Iterator[Callable[[str], None]]:
     titles: list[str] = []
     share, drawn_at = 0.0, time.monotonic()
 
-    def tick(_: int = 0) -> None:
+    def tick(_: float = 0) -> None:
         nonlocal share, drawn_at
         now, at = time.monotonic(), len(starts) - 1
         pace = max(0.5, (starts[-1] - starts[0]) / sum(estimates[:at])) if at else 1
@@ -83,12 +105,8 @@ def stages(estimates: Sequence[float]) -> Iterator[Callable[[str], None]]:
             say(titles[-1])
         tick()
 
-    with _display("") as draw:
-        token = _tick.set(tick)
-        try:
-            yield begin
-        finally:
-            _tick.reset(token)
+    with _display("") as draw, _tick.set(tick):
+        yield begin
 
 
 @contextmanager

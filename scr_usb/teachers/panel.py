@@ -8,6 +8,7 @@ from torch import Tensor
 
 from scr_usb.errors import ScrError
 from scr_usb.inference import calibration
+from scr_usb.output import progress
 from scr_usb.teachers import combining, hints
 from scr_usb.teachers.base import Opinion, Teacher, some_of_each_class
 
@@ -54,11 +55,14 @@ class Panel:
         for teacher in self.teachers:
             teacher.fit(self.texts, self.targets.tolist())
             summary, own = hints.Components(), []
-            for start in range(0, len(texts), _TEXTS_IN_MEMORY):
-                opinion = _ask(teacher, texts[start : start + _TEXTS_IN_MEMORY])
-                own.append(opinion.votes)
-                if opinion.features is not None:
-                    summary.add(opinion.features)
+            with progress.parts(f"Labelling with {teacher.options.name}", len(texts)) as begin:
+                for start in range(0, len(texts), _TEXTS_IN_MEMORY):
+                    part = texts[start : start + _TEXTS_IN_MEMORY]
+                    begin(len(part))
+                    opinion = _ask(teacher, part)
+                    own.append(opinion.votes)
+                    if opinion.features is not None:
+                        summary.add(opinion.features)
             votes.append(torch.cat(own))
             if summary.parts:
                 components.append(summary.evened() * self.say[teacher.options.name] ** 0.5)

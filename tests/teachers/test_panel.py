@@ -1,7 +1,10 @@
+import re
+
 import pytest
 import torch
 
 from scr_usb.config.rewriting import RewriteSettings
+from scr_usb.output import progress
 from scr_usb.teachers import combining, hints, panel
 from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions
 from scr_usb.teachers.chat import Chat
@@ -63,6 +66,24 @@ def test_later_texts_get_their_hints_from_the_components_of_the_first(monkeypatc
     assert found.features.shape == (len(TEXTS) + 3, 2)
     assert found.features.square().mean() == pytest.approx(1)
     torch.testing.assert_close(found.features[-3:], found.features[:3], atol=0.01, rtol=0)
+
+
+def test_one_bar_covers_all_the_texts_that_a_teacher_labels(monkeypatch, capsys):
+    class Reading(Knowing):
+        def label(self, texts):
+            if texts[0] != TEXTS[40]:  # As if this part were cached.
+                with progress.bar("Reading", 1000) as advance:
+                    advance(500)
+                    advance(500)
+            return super().label(texts)
+
+    found = Panel([made(Reading)], TEXTS[:9], TARGETS[:9])
+    monkeypatch.setattr(panel, "_TEXTS_IN_MEMORY", 40)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", -1)
+    found.consult(TEXTS[:100])
+    shares = [int(share) for share in re.findall(r"(\d+)%", capsys.readouterr().err)]
+    assert shares == sorted(shares)
+    assert set(shares) == {0, 20, 40, 80, 90, 100}
 
 
 def test_unsure_votes_are_sharpened_further_and_few_labels_give_little_prior():
