@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from scr_usb.output.markup import terminal_lines
 
 _SECONDS_BETWEEN_LINES = 60
+_seconds_in_closed_bars = 0.0
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _tick = ContextVar[Callable[[float], None] | None]("tick", default=None)
 """While an outer bar stands for those inside, it is told each share of theirs that is done."""
@@ -42,17 +43,24 @@ def bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[float], Non
     if tick := _tick.get():
         yield lambda amount: tick(amount / max(total, 1))
         return
-    started, gained = time.monotonic(), 0.0
+    global _seconds_in_closed_bars
+    started, gained = _clock(), 0.0
 
     def advance(amount: float) -> None:
         nonlocal gained
         gained += amount
         # From the mean pace: rich's own estimate is wild when work arrives in batches.
-        left = (time.monotonic() - started) * (total - done - gained) / max(gained, 1)
+        left = (_clock() - started) * (total - done - gained) / max(gained, 1)
         draw(title, (done + gained) / max(total, 1), left)
 
     with _display(title if total else None) as draw:
         yield advance
+    _seconds_in_closed_bars += _clock() - started
+
+
+def _clock() -> float:
+    """Other work inside a bar, such as a teacher's in mid-training, says nothing of its pace."""
+    return time.monotonic() - _seconds_in_closed_bars
 
 
 @contextmanager
