@@ -18,9 +18,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Three workers even on two cores, since tests spend time waiting for Ray and the disk.
 pytest: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 gpu-check: .venv/installed
 	$(BIN)/python -m benchmarks.gpu_check
