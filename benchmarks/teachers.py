@@ -20,7 +20,7 @@ from scr_usb.teachers.base import TeacherOptions
 from scr_usb.teachers.panel import Panel
 
 _SEEDS = (0, 1, 2)
-_EXAMPLES = "sentiment_examples"
+_KEYS = ("sentiment_examples", "name_examples", "self_training")
 
 
 def ablation(name: str) -> list[dict[str, object]]:
@@ -29,15 +29,17 @@ def ablation(name: str) -> list[dict[str, object]]:
     classes = sorted(set(train.label))
     truth = train.label.map(classes.index)
     named = registry.names(models.teachers(corpus.teachers, corpus.english, classes))
-    parts = [*named * (len(named) > 1), *[_EXAMPLES] * (len(classes) in sentiments.BY_COUNT)]
+    keys = models.teaching(classes) | {"sentiment_examples": len(classes) in sentiments.BY_COUNT}
+    parts = [*named * (len(named) > 1), *filter(keys.get, _KEYS)]
 
     def score(without: str, labels: int, seed: int) -> float:
         known = corpora.with_few_labels(train, labels, seed).label.notna()
-        options = TeacherOptions("", classes, sentiment_examples=without != _EXAMPLES)
+        examples, names, self_training = (keys[key] and key != without for key in _KEYS)
+        options = TeacherOptions("", classes, sentiment_examples=examples, name_examples=names)
         others = [registry.build(replace(options, name=n)) for n in named if n != without]
         panel = Panel(others, list(train.text[known]), list(truth[known]))
         prior = combining.cautious_prior(torch.tensor(list(truth[known])), len(classes))
-        votes = panel.consult(list(train.text[~known])).votes + prior
+        votes = panel.consult(list(train.text[~known]), self_training).votes + prior
         return metrics.scores(truth[~known], votes.argmax(dim=-1))["macro_f1"]
 
     return [

@@ -22,7 +22,7 @@ from scr_usb.inference import metrics
 from scr_usb.output import progress
 from scr_usb.teachers import combining, hints, sentiments
 from scr_usb.teachers import registry as teachers
-from scr_usb.teachers.base import Teacher, TeacherOptions
+from scr_usb.teachers.base import Teacher, TeacherOptions, topics
 from scr_usb.teachers.panel import Panel
 from scr_usb.teachers.probes import Probe
 
@@ -51,8 +51,9 @@ class Teachers:
         named = models.teachers(self.second_opinion, rows.language() == "en", classes)
         if not teachers.names(named) or len(teachers.models_of(named)) < len(teachers.names(named)):
             raise ScrError(f"second_opinion cannot be {named} here. Name models, or leave it out.")
+        examples: dict[str, Any] = {"sentiment_examples": True, "name_examples": True}
         return [
-            Probe(TeacherOptions(name, classes, gpu=self.gpu, sentiment_examples=True))
+            Probe(TeacherOptions(name, classes, gpu=self.gpu, **examples))
             for name in teachers.names(named)
         ]
 
@@ -158,8 +159,9 @@ def _without_labels(
         features, components = member.reader.features(texts), hints.Components()
         components.add(features)
         parts.append(components.evened())
-        if len(typical) <= len(sentiments.ALL):  # Now, so that the next round loads no model.
-            member.reader.features(sentiments.examples(sentiments.ALL)[0])
+        examples = sentiments.examples(sentiments.ALL)[0] * (len(typical) <= len(sentiments.ALL))
+        if examples := examples + topics(member.options.classes):
+            member.reader.features(examples)  # Now, so that the next round loads no model.
         if len(typical) > 1:
             spread = features.std(dim=0, correction=0) + 1e-6
             known = torch.stack([member.reader.features(some).mean(dim=0) for some in typical])

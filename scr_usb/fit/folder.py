@@ -9,7 +9,7 @@ from scr_usb.config import read_file
 from scr_usb.errors import ScrError
 from scr_usb.storage import files
 from scr_usb.storage.ownership import Manifest, is_our_record
-from scr_usb.storage.run_folder import LABELLED_TEXTS, SAMPLE_TEXTS, RunFolder
+from scr_usb.storage.run_folder import LABELLED_TEXTS, SAMPLE_TEXTS, RunFolder, with_later_keys
 
 FORMAT_VERSION = 2
 STAGES = ("labels", "labels_and_pool", "all_labels")
@@ -70,11 +70,13 @@ class FitFolder:
             return None
         return Begun([read_file(stage.config) for stage in begun[:2]], _size_of_the_pool(begun[0]))
 
-    def began_without_examples(self) -> bool:
-        """A student that was stopped before `sentiment_examples` was a key goes on as it began."""
+    def keys_newer_than_the_student(self) -> dict[str, Any]:
+        """With the values that let one that was stopped go on as it began."""
         student = self.stages[1]
-        is_resumed = student.checkpoint.exists() and student.has_identity() and not self.overwrite
-        return is_resumed and "sentiment_examples" not in student.read_identity()
+        if self.overwrite or not (student.checkpoint.exists() and student.has_identity()):
+            return {}
+        begun = student.read_identity()
+        return {key: value for key, value in with_later_keys(begun).items() if key not in begun}
 
     def began_with_a_pool_of(self, count: int) -> bool:
         """A fit that was stopped can go on only with the unlabelled texts that it had."""

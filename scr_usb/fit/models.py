@@ -40,6 +40,14 @@ def student(size: str, english: bool, classes: Sequence[str]) -> dict[str, Any]:
     return {"net": "intfloat/multilingual-e5-base", "probe_head": True, **_OF_A_BASE_NET}
 
 
+def teaching(classes: Sequence[str]) -> dict[str, bool]:
+    """SCR+'s keys for topics, whose texts lie in clusters. Sentiments gain nothing from them."""
+    from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, topics
+
+    named, many = bool(topics(classes)), len(classes) > MOST_CLASSES_OF_A_QUESTION
+    return {"name_examples": named, "self_training": named or many, "refit_head": many}
+
+
 def teachers(second_opinion: str, english: bool, classes: Sequence[str]) -> str:
     """With `auto` spelt out."""
     from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, are_sentiments

@@ -116,8 +116,10 @@ def make(
             stages[0]["num_train_iter"] = max(1, asked.config.num_train_iter // 2)
         if asked.config.algorithm == registry.RECOMMENDED:
             stages[1] |= _TRAINED_ALREADY | {"pretrain_path": folder.stages[0].path}
-            if folder.began_without_examples() and "sentiment_examples" not in settings:
-                stages[1]["sentiment_examples"] = False
+            if added and "self_training" not in settings:  # Those texts are of other topics.
+                stages[1]["self_training"] = False
+            newer = folder.keys_newer_than_the_student().items()
+            stages[1] |= {key: v for key, v in newer if key in merged and key not in settings}
             if not teachers.names(stages[1]["second_opinion"]):
                 stages[1].setdefault("trained_teacher", folder.stages[0].path)
 
@@ -182,7 +184,8 @@ def _with_defaults(
     method = registry.method_of(DEFAULTS | dict(settings))
     merged: dict[str, Any] = DEFAULTS | {"dataset": rows.data.source}
     if name == registry.RECOMMENDED or not method.reads_pool():
-        merged |= STUDENT if method.reads_pool() else LABELS_ALONE | dict(method.defaults)
+        student = STUDENT | models.teaching(rows.classes())
+        merged |= student if method.reads_pool() else LABELS_ALONE | dict(method.defaults)
         if float(settings.get("ema_m", 0)):
             merged["average_last"] = 0
     if not {"net", "pretrain_path"} & settings.keys():

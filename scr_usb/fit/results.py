@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -21,6 +21,12 @@ from scr_usb.storage import files
 from scr_usb.training import batches
 
 _TO_LABEL_NEXT, _TO_CHOOSE_FROM = 100, 1000
+
+
+class _Guesses(NamedTuple):
+    texts: list[str]
+    logits: torch.Tensor
+    features: torch.Tensor
 
 
 def write(
@@ -63,7 +69,16 @@ def write(
         **_scores(rows, plan, judged, ending),
     }
     chose = any(map(_depends_on_validation, plan.candidates))
-    summary["verdict"] = verdict.in_words(summary, judged, chose)
+    pool = [row.text for row in plan.pool[:_TO_CHOOSE_FROM]]
+    never, guesses = quality.never_predicted(summary["quality"]), None
+    if pool and (never or rows.data.origin):
+        guesses = _Guesses(
+            pool, *Predictor(ending.folder.model, gpu=config.gpu).logits_and_features(pool)
+        )
+        # Where a class has only a row or two to score, missing those says little.
+        in_the_pool = {names[number] for number in guesses.logits.argmax(dim=-1)}
+        never = [name for name in never if name not in in_the_pool]
+    summary["verdict"] = verdict.in_words(summary, judged, chose, never)
     with folder.manifest.writing(folder.model) as scratch:
         net.export(scratch, dict(net.named_parameters()))
         (scratch / "README.md").write_text(card.markdown(summary, kept > 0), encoding="utf-8")
@@ -73,7 +88,9 @@ def write(
         folder.retire_earlier_fit()
     provenance.write_labelled(folder.manifest, rows.labelled)
     provenance.write_sample(folder.manifest, rows.spread())
-    suggestions = _write_label_next(rows, plan.pool, folder, config.gpu)
+    suggestions = guesses and _write_label_next(
+        rows, guesses, judged[kept].temperature, names, folder
+    )
     folder.manifest.write_text(folder.summary, files.as_json(summary))
     for stage in (*plan.candidates, ending):
         stage.folder.manifest.remove(stage.folder.model)
@@ -116,18 +133,17 @@ def _scores(
 
 
 def _write_label_next(
-    rows: Rows, pool: Sequence[Row], folder: FitFolder, gpu: int | None
+    rows: Rows, guesses: _Guesses, temperature: float, names: list[str], folder: FitFolder
 ) -> Path | None:
     """Under a new name, if someone has typed into the last one."""
-    if not (pool and rows.data.origin):
+    if not rows.data.origin:
         return None
-    texts = [row.text for row in pool[:_TO_CHOOSE_FROM]]
-    predictor = Predictor(folder.model, gpu=gpu)
-    logits, features = predictor.logits_and_features(texts)
-    chosen = choosing.uncertain_and_diverse(features, logits.softmax(dim=-1), _TO_LABEL_NEXT)
-    guesses = {sheets.SUGGESTED: [predictor.classes[logits[row].argmax()] for row in chosen]}
+    texts, logits, features = guesses
+    chances = (logits / temperature).softmax(dim=-1)
+    chosen = choosing.uncertain_and_diverse(features, chances, _TO_LABEL_NEXT)
+    suggested = {sheets.SUGGESTED: [names[logits[row].argmax()] for row in chosen]}
     path = folder.manifest.free_name(folder.label_next, folder.inputs)
     with folder.manifest.writing(path) as scratch:
         picks = rows.picks([texts[row] for row in chosen])
-        sheets.write(scratch, rows.data.origin, picks, guesses, predictor.classes)
+        sheets.write(scratch, rows.data.origin, picks, suggested, names)
     return path

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from scr_usb.data.corpora import Row
 from scr_usb.data.splits import Splits
-from scr_usb.inference import calibration, metrics, quality
+from scr_usb.inference import calibration, metrics
 from scr_usb.inference.predictor import Predictor
 from scr_usb.teachers.base import TeacherOptions
 from scr_usb.teachers.probes import Tfidf
@@ -70,8 +70,13 @@ def baselines(splits: Splits) -> Callable[[Sequence[Row]], dict[str, dict[str, f
     return scored
 
 
-def in_words(summary: Mapping[str, Any], candidates: Sequence[Candidate], chose: bool) -> str:
-    """`chose` is whether the held-back rows had any part in making a candidate."""
+def in_words(
+    summary: Mapping[str, Any], candidates: Sequence[Candidate], chose: bool, never: Sequence[str]
+) -> str:
+    """`chose` is whether the held-back rows had any part in making a candidate.
+
+    `never` has the classes that the model gave to no text.
+    """
     found, held = summary["quality"], summary["rows"]["validation"]
     titles = _BASELINES | dict(zip(summary["validation"], _CANDIDATES, strict=False))
     titles[summary["kept"]] += " (kept)"
@@ -92,7 +97,7 @@ def in_words(summary: Mapping[str, Any], candidates: Sequence[Candidate], chose:
     lines.append(_on_the_pool(candidates, held))
     if packaged := summary["rows"]["packaged"]:
         lines.append(f"Of the unlabelled texts, {packaged:,} were packaged, model-written ones.")
-    if never := quality.never_predicted(found):
+    if never:
         lines.append(f"Warning: it never predicted {', '.join(map(repr, never))}. Label more such.")
     return "\n".join(lines)
 

@@ -20,12 +20,14 @@ from scr_usb.config import Config, Keys
 from scr_usb.data.splits import Splits
 from scr_usb.errors import ScrError
 from scr_usb.inference.predictor import Predictor
+from scr_usb.nets.classifier import TextClassifier
 from scr_usb.nets.tokens import Tokens, join, take
 from scr_usb.storage.run_folder import class_names, model_folder
 from scr_usb.teachers import combining, hints
 from scr_usb.teachers import registry as teachers
 from scr_usb.teachers.base import HYPOTHESIS, Opinion, TeacherOptions
 from scr_usb.teachers.panel import Panel
+from scr_usb.training import head
 from scr_usb.training.algorithm import Algorithm
 from scr_usb.training.method import Cost
 from scr_usb.training.runtime import TextRuntime
@@ -48,6 +50,12 @@ class SCRPlus(Algorithm, TextRuntime):
         """What an entailment model is asked of each text."""
         sentiment_examples: bool = False
         """With few labels of two or three classes, packaged texts help the teachers and `fit`."""
+        name_examples: bool = False
+        """The teachers take each class's name as an example of it, unless it is a sentiment."""
+        self_training: bool = False
+        """The probes vote again, after learning from the surer half of the pool."""
+        refit_head: bool = False
+        """Fit the last layer to the labels and the teachers' guesses, as `probe_head` does."""
         hint_loss_ratio: float = Field(6.0, ge=0)
         """Weight of the feature-distillation loss. 0 leaves it out."""
 
@@ -161,6 +169,15 @@ class SCRPlus(Algorithm, TextRuntime):
             targets = torch.tensor(self.dataset_dict["train_lb"].targets)
             soft = combining.sharpened(agreed + combining.cautious_prior(targets, self.num_classes))
         self.soft_labels[rows] = soft.to(self.device)
+        if own.refit_head:
+            self._refit_head(texts[len(known) :], soft.argmax(dim=-1).tolist())
+
+    def _refit_head(self, texts: list[str], guesses: list[int]) -> None:
+        labelled = self.dataset_dict["train_lb"]
+        assert isinstance(self.net, TextClassifier)
+        head.fit_to_frozen_features(
+            self.net, self.job, [*labelled.texts, *texts], [*labelled.targets, *guesses]
+        )
 
     def _net_logits(self, texts: list[str]) -> Tensor:
         if trained := self.settings.trained_teacher:
@@ -170,11 +187,12 @@ class SCRPlus(Algorithm, TextRuntime):
     def _second_opinion(self, texts: list[str]) -> tuple[Opinion, dict[str, float]]:
         own, config, labelled = self.settings, self.job.config, self.dataset_dict["train_lb"]
         classes = self.job.splits.classes
-        shared = (classes, own.hypothesis, config.gpu, config.rewriting, own.sentiment_examples)
+        shared = (classes, own.hypothesis, config.gpu, config.rewriting)
+        examples = (own.sentiment_examples, own.name_examples)
         named = teachers.names(own.second_opinion)
-        members = [teachers.build(TeacherOptions(name, *shared)) for name in named]
+        members = [teachers.build(TeacherOptions(name, *shared, *examples)) for name in named]
         panel = Panel(members, labelled.texts, labelled.targets)
-        return panel.consult(texts), panel.say
+        return panel.consult(texts, own.self_training), panel.say
 
     @classmethod
     def default_strong_view(cls, config: Config) -> str:
@@ -189,7 +207,8 @@ class SCRPlus(Algorithm, TextRuntime):
         if config.strong_aug == "none":
             unused["rewrite_share"] = "strong_aug is none"
         if not teachers.names(own.second_opinion):
-            of_teachers = ["hypothesis", "sentiment_examples", "hint_loss_ratio"]
+            of_teachers = ["hypothesis", "sentiment_examples", "name_examples", "self_training"]
+            of_teachers.append("hint_loss_ratio")
             unused |= dict.fromkeys(of_teachers, "second_opinion is none")
         return unused
 

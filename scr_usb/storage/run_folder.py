@@ -20,6 +20,7 @@ _BEFORE_THESE_WERE_KEYS = {
     **{"pseudo_labels": "current", "ulb_delay": 0.0, "ema_interval": 1},
     **{"pooling": "last", "lowercase": False, "probe_head": False, "head": "cls"},
     **{"emoji_first": False, "max_replies": None, "sentiment_examples": False},
+    **{"name_examples": False, "self_training": False, "refit_head": False},
 }
 
 

@@ -26,6 +26,7 @@ class TeacherOptions:
     gpu: int | None = None
     llm: RewriteSettings = field(default_factory=RewriteSettings)
     sentiment_examples: bool = False
+    name_examples: bool = False
 
     @property
     def device(self) -> Device:
@@ -77,3 +78,9 @@ def some_of_each_class(targets: Sequence[int], most: int) -> list[int]:
 
 def are_sentiments(classes: Sequence[str]) -> bool:
     return any(re.fullmatch(r"pos(itiv\w*)?|neg(ativ\w*)?", name.casefold()) for name in classes)
+
+
+def topics(classes: Sequence[str]) -> list[str]:
+    """The classes in words. None for sentiments, or for numbers, which do not say what they are."""
+    names = [name.casefold().replace("_", " ") for name in classes]
+    return names if any(map(str.isalpha, "".join(names))) and not are_sentiments(classes) else []

@@ -49,7 +49,20 @@ def in_known_shares(votes: Tensor, log_shares: Tensor) -> Tensor:
     return calibration.with_class_shares(_SHARPENING * logits, shares)
 
 
+def surer_half(votes: Tensor) -> list[int]:
+    """Of the rows that each class wins, so that a rare or hard one gets its part. Surest first."""
+    top, winners = votes.topk(2)
+    order = (top[:, 0] - top[:, 1]).argsort(descending=True, stable=True)
+    won = (order[winners[order, 0] == target] for target in range(votes.shape[1]))
+    return [row for rows in won for row in rows[: (len(rows) + 1) // 2].tolist()]
+
+
+def spread(votes: Tensor) -> Tensor:
+    """How far apart each voter of [texts, classes, voters] puts the classes."""
+    return (votes - votes.mean(dim=1, keepdim=True)).square().mean(dim=(0, 1)).sqrt()
+
+
 def shares_of_the_say(votes: Tensor, weights: Tensor) -> Tensor:
     """How much each voter of [texts, classes, voters] moves the weighted sum."""
-    say = weights * (votes - votes.mean(dim=1, keepdim=True)).square().mean(dim=(0, 1)).sqrt()
+    say = weights * spread(votes)
     return (say / say.sum()).nan_to_num(1 / len(say))

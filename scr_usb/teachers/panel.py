@@ -11,6 +11,7 @@ from scr_usb.inference import calibration
 from scr_usb.output import progress
 from scr_usb.teachers import combining, hints
 from scr_usb.teachers.base import Opinion, Teacher, some_of_each_class
+from scr_usb.teachers.probes import Probe
 
 MOST_LABELS = 2000
 """A probe gains little from more."""
@@ -49,29 +50,39 @@ class Panel:
         votes = self._votes_out_of_fold(every=2)
         return votes @ self._weigh(votes)
 
-    def consult(self, texts: Sequence[str]) -> Opinion:
+    def consult(self, texts: Sequence[str], self_training: bool = False) -> Opinion:
         """A labelled text gets its votes from the folds that lack it. The features are hints."""
-        votes, components = [], []
+        each, components = [], []
         for teacher in self.teachers:
             teacher.fit(self.texts, self.targets.tolist())
-            summary, own = hints.Components(), []
-            with progress.parts(f"Labelling with {teacher.options.name}", len(texts)) as begin:
-                for start in range(0, len(texts), _TEXTS_IN_MEMORY):
-                    part = texts[start : start + _TEXTS_IN_MEMORY]
-                    begin(len(part))
-                    opinion = _ask(teacher, part)
-                    own.append(opinion.votes)
-                    if opinion.features is not None:
-                        summary.add(opinion.features)
-            votes.append(torch.cat(own))
+            summary = hints.Components()
+            each.append(_votes(teacher, texts, summary))
             if summary.parts:
                 components.append(summary.evened() * self.say[teacher.options.name] ** 0.5)
-        agreed = torch.stack(votes, dim=-1) @ self.weights
+        votes = torch.stack(each, dim=-1)
+        agreed = (self._self_trained(texts, votes) if self_training else votes) @ self.weights
         judged = [text for text, is_in in zip(self.texts, self.judged, strict=True) if is_in]
         unbiased = dict(zip(judged, self.out_of_fold, strict=True))
         for row, text in enumerate(texts):
             agreed[row] = unbiased.get(text, agreed[row])
         return Opinion(agreed, hints.joined(components) if components else None)
+
+    def _self_trained(self, texts: Sequence[str], votes: Tensor) -> Tensor:
+        """The probes vote again, having also learnt from the texts that the panel is surer of."""
+        labelled = set(self.texts)
+        rows = [row for row, text in enumerate(texts) if text not in labelled]
+        agreed = votes[rows] @ self.weights
+        sure = combining.surer_half(agreed)
+        known = self.texts + [texts[rows[place]] for place in sure]
+        targets = self.targets.tolist() + agreed[sure].argmax(dim=-1).tolist()
+        taken = some_of_each_class(targets, MOST_LABELS)
+        again = votes.clone()
+        for number, teacher in enumerate(self.teachers):
+            if isinstance(teacher, Probe):  # To ask another kind twice may cost hours, or money.
+                teacher.fit([known[row] for row in taken], [targets[row] for row in taken])
+                again[..., number] = _votes(teacher, texts)
+        # More rows make a probe bolder, and the weights were fitted to its first votes.
+        return again * (combining.spread(votes) / combining.spread(again)).nan_to_num(1)
 
     def _votes_out_of_fold(self, every: int = 1) -> Tensor:
         """[judged rows, classes, teachers], from every such row of a class in other folds."""
@@ -105,6 +116,22 @@ def _folds(targets: list[int]) -> Tensor:
     dealt = sorted((r for r, t in enumerate(targets) if counts[t] > 1), key=targets.__getitem__)
     folds[dealt] = torch.arange(len(dealt)) % FOLDS
     return folds
+
+
+def _votes(
+    teacher: Teacher, texts: Sequence[str], summary: hints.Components | None = None
+) -> Tensor:
+    """Any features go into `summary`, a part of the texts at a time."""
+    votes = []
+    with progress.parts(f"Labelling with {teacher.options.name}", len(texts)) as begin:
+        for start in range(0, len(texts), _TEXTS_IN_MEMORY):
+            part = texts[start : start + _TEXTS_IN_MEMORY]
+            begin(len(part))
+            opinion = _ask(teacher, part)
+            votes.append(opinion.votes)
+            if summary and opinion.features is not None:
+                summary.add(opinion.features)
+    return torch.cat(votes)
 
 
 def _ask(teacher: Teacher, texts: Sequence[str]) -> Opinion:

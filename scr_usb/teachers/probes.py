@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from scr_usb.compute.regression import FewShotRegression
 from scr_usb.teachers import sentiments
-from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions
+from scr_usb.teachers.base import Opinion, Teacher, TeacherOptions, topics
 from scr_usb.teachers.readers import reader_for
 
 _PENALTY = 0.2
@@ -21,8 +21,10 @@ _PENALTY = 0.2
 _MOST_LABELS_FOR_EXAMPLES = 150
 _WORTH_OF_THE_EXAMPLES = 60
 """In labels, if the examples alone give every labelled text its class."""
-_USUAL_KAPPA, _WORTH_OF_THE_NAMES = 0.5, 3
-"""Classes that are named for sentiments count as so many labels, with so much agreement."""
+_WORTH_OF_A_NAME = 3
+"""Likewise, of each class's name."""
+_USUAL_KAPPA, _WORTH_OF_THE_USUAL = 0.5, 3
+"""Examples that go by the classes' names start with so much agreement, from so many labels."""
 
 
 class _Rows(NamedTuple):
@@ -39,7 +41,9 @@ def _fitted(rows: _Rows) -> Pipeline:
     return make_pipeline(scaler, regression)
 
 
-def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_name: bool) -> _Rows:
+def _examples(
+    own: _Rows, features: np.ndarray, targets: np.ndarray, worth: float, by_name: bool = True
+) -> list[_Rows]:
     """They count as far as they agree with the labels beyond chance: "positive" can mean "ill".
 
     Unless the classes' names do so, the labels say which sentiment is which class.
@@ -55,11 +59,9 @@ def _with_examples(own: _Rows, features: np.ndarray, targets: np.ndarray, by_nam
     agreement = np.average(classes[votes.argmax(axis=1)] == own.targets, weights=own.weights)
     kappa = (agreement * len(classes) - 1) / (len(classes) - 1)
     if by_name:  # Two or three labels often disagree by chance.
-        kappa = np.average([kappa, _USUAL_KAPPA], weights=[len(own.targets), _WORTH_OF_THE_NAMES])
-    if kappa <= 0:
-        return own
-    weights = np.full(len(targets), kappa * _WORTH_OF_THE_EXAMPLES / len(targets))
-    return _Rows(*map(np.concatenate, zip(own, (features, classes[targets], weights), strict=True)))
+        kappa = np.average([kappa, _USUAL_KAPPA], weights=[len(own.targets), _WORTH_OF_THE_USUAL])
+    weights = np.full(len(targets), kappa * worth / len(targets))
+    return [_Rows(features, classes[targets], weights)] if kappa > 0 else []
 
 
 class Probe(Teacher):
@@ -71,14 +73,18 @@ class Probe(Teacher):
 
     def fit(self, texts: Sequence[str], targets: Sequence[int]) -> None:
         known, classes = self.reader.features(texts).numpy(), np.array(targets)
-        rows = _Rows(known, classes, compute_sample_weight("balanced", classes))
+        own = _Rows(known, classes, compute_sample_weight("balanced", classes))
+        parts = [own]
         possible = sentiments.BY_COUNT.get(len(self.options.classes))
         if possible and self.options.sentiment_examples and len(texts) <= _MOST_LABELS_FOR_EXAMPLES:
             named = sentiments.named(self.options.classes)
             written, meant = sentiments.examples(named or possible)
             features = self.reader.features(written).numpy()
-            rows = _with_examples(rows, features, np.array(meant), by_name=bool(named))
-        self._probe = _fitted(rows)
+            parts += _examples(own, features, np.array(meant), _WORTH_OF_THE_EXAMPLES, bool(named))
+        if self.options.name_examples and (names := topics(self.options.classes)):
+            features = self.reader.features(names).numpy()
+            parts += _examples(own, features, np.arange(len(names)), _WORTH_OF_A_NAME * len(names))
+        self._probe = _fitted(_Rows(*map(np.concatenate, zip(*parts, strict=True))))
 
     def label(self, texts: Sequence[str]) -> Opinion:
         features = self.reader.features(texts)

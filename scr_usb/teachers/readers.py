@@ -20,7 +20,7 @@ from scr_usb.nets.tokens import Tokenizer, Tokens
 from scr_usb.output import progress
 from scr_usb.storage.database import model_identity
 from scr_usb.teachers import cache
-from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, TeacherOptions, are_sentiments
+from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, TeacherOptions, topics
 
 _LONGEST = 256
 _TEXTS_A_BATCH = 16
@@ -183,11 +183,8 @@ def task(classes: Sequence[str]) -> str:
 
 
 def _listed(classes: Sequence[str]) -> str:
-    """Empty for sentiments. Numbers say nothing of what they stand for, so they count as such."""
-    names = sorted(name.casefold().replace("_", " ") for name in classes)
-    if not any(map(str.isalpha, "".join(names))) or are_sentiments(classes):
-        return ""
-    return f"{', '.join(names[:-1])} or {names[-1]}"
+    names = sorted(topics(classes))
+    return f"{', '.join(names[:-1])} or {names[-1]}" if names else ""
 
 
 def reader_for(options: TeacherOptions) -> Reader:

@@ -84,7 +84,10 @@ class Algorithm(Method, AlgorithmBase):
         set_seed(job.config.seed)
         net = new_net()
         if job.config.probe_head:
-            head.fit_to_frozen_features(net.to(job.device.place), job)
+            targets = job.splits.targets(job.splits.labelled)
+            head.fit_to_frozen_features(
+                net.to(job.device.place), job, texts[: len(targets)], targets
+            )
         # Again, so that batches' dropout does not depend on how many weights were drawn.
         set_seed(job.config.seed)
         return runtime.build(cls, job, net, new_net)

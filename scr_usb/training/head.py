@@ -4,6 +4,8 @@ A random last layer sends random gradients through good features for the first s
 classes and few steps the net never recovers.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
@@ -19,17 +21,18 @@ _PENALTY = 0.2
 
 
 @torch.no_grad()
-def fit_to_frozen_features(net: TextClassifier, job: Job) -> None:
-    labelled, layer = job.splits.labelled, net.last_layer
-    rows = [labelled[r] for r in some_of_each_class(job.splits.targets(labelled), _MOST_LABELS)]
-    size = BatchSize.on(job.device, job.config.eval_batch_size)
-    features = in_batches(net.eval().extract, net.tokenize, [row.text for row in rows], size)
-    net.train()
-    if len({row.label for row in rows}) < 2:
+def fit_to_frozen_features(
+    net: TextClassifier, job: Job, texts: Sequence[str], targets: Sequence[int]
+) -> None:
+    rows, layer = some_of_each_class(targets, _MOST_LABELS), net.last_layer
+    if len(set(targets)) < 2:
         return
+    size = BatchSize.on(job.device, job.config.eval_batch_size)
+    features = in_batches(net.eval().extract, net.tokenize, [texts[row] for row in rows], size)
+    net.train()
     centre, length = features.mean(dim=0), features.var(dim=0).sum().sqrt().clamp(min=1e-6)
     probe = FewShotRegression(alpha=_PENALTY, max_iter=1000)
-    probe.fit((features - centre) / length, job.splits.targets(rows))
+    probe.fit((features - centre) / length, [targets[row] for row in rows])
     found = np.column_stack([probe.coef_, probe.intercept_])
     found = np.vstack([-found, found]) / 2 if len(found) == 1 else found
     weight, bias = torch.tensor(found[:, :-1]).float() / length, torch.tensor(found[:, -1]).float()

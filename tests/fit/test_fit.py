@@ -255,10 +255,16 @@ def test_the_verdict(shift, words):
     summary["baselines"] = {"majority": scores}
     summary["validation"] = {"a": scores, "b": scores}
     summary["quality"] = quality.assess(["x", "y"], np.array([[0.9, 0.1]] * 2), ["x", "y"])
-    said = verdict.in_words(summary, pair, chose=False)
+    said = verdict.in_words(summary, pair, False, quality.never_predicted(summary["quality"]))
     assert words in said
     assert "never predicted 'y'" in said
     assert verdict.best(pair) == (words != "did harm")
+
+
+def test_a_class_that_the_pool_gets_is_not_called_unpredicted(small, monkeypatch):
+    monkeypatch.setattr(quality, "never_predicted", lambda found: [*found["classes"], "other"])
+    said = SCRClassifier(settings=small).fit(TEXTS, LABELS).summary_["verdict"]
+    assert "never predicted 'other'." in said
 
 
 def test_the_estimator_follows_scikit_learn(small, tmp_path):

@@ -93,20 +93,21 @@ def test_the_advice_for_a_damaged_checkpoint_works(fit, stopped, name):
     assert "Resuming" not in fit("reviews.csv --out out --overwrite")
 
 
-def test_a_fit_from_before_sentiment_examples_resumes_without_them(cli, encoder, monkeypatch):
-    tiny.reviews().to_csv("reviews.csv", index=False)
+@pytest.mark.parametrize("key", ["sentiment_examples", "name_examples"])
+def test_a_fit_from_before_a_key_resumes_without_it(cli, encoder, monkeypatch, key):
+    tiny.reviews("praise", "blame").to_csv("reviews.csv", index=False)
     command = f"fit reviews.csv --out out --net {encoder} --second_opinion {encoder}"
     command += " --num_train_iter 6 --num_eval_iter 2"
     with monkeypatch.context() as patch:
         patch.setattr(ReportingHook, "before_train_step", stop)
-        cli(f"{command} --sentiment_examples false", fails=True)
-    assert "sentiment_examples: was False" in cli(command, fails=True)
+        cli(f"{command} --{key} false", fails=True)
+    assert f"{key}: was False" in cli(command, fails=True)
     identity = Path("out/training/labels_and_pool/run.json")
     recorded = json.loads(identity.read_text())
-    del recorded["sentiment_examples"]
+    del recorded[key]
     identity.write_text(json.dumps(recorded))
     assert "Resuming" in cli(command)
-    assert json.loads(identity.read_text())["sentiment_examples"] is False
+    assert json.loads(identity.read_text())[key] is False
 
 
 def test_the_advice_for_an_edited_input_works(fit, stopped):

@@ -160,3 +160,14 @@ def test_the_loss_by_hand(quick, built):  # noqa: F811
     assert out["loss"].item() == pytest.approx(
         terms["sup"] + 0.5 * terms["unsup"] + 6 * terms["hint"]
     )
+
+
+def test_a_refitted_head_knows_at_once_what_the_teacher_knows(quick):
+    settings = {"net": MINILM, "second_opinion": MINILM, "teacher_share": 0, "num_labels": 150}
+    settings |= {"algorithm": "scr_plus", "num_train_iter": 2, "lr": 1e-7, "num_validation": 90}
+    plain, probed, refitted = (
+        scr_usb.train(**quick | settings | keys, overwrite=True)["validation"]["accuracy"]
+        for keys in ({}, {"probe_head": True}, {"refit_head": True})
+    )
+    # The teacher is such a probe.
+    assert plain + 0.15 < refitted == pytest.approx(probed, abs=0.07)
