@@ -29,7 +29,8 @@ def ablation(name: str) -> list[dict[str, object]]:
     classes = sorted(set(train.label))
     truth = train.label.map(classes.index)
     named = registry.names(models.teachers(corpus.teachers, corpus.english, classes))
-    keys = models.teaching(classes) | {"sentiment_examples": len(classes) in sentiments.BY_COUNT}
+    keys = models.teaching(classes, max(corpus.labels))
+    keys["sentiment_examples"] = len(classes) in sentiments.BY_COUNT
     parts = [*named * (len(named) > 1), *filter(keys.get, _KEYS)]
 
     def score(without: str, labels: int, seed: int) -> float:

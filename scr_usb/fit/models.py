@@ -40,12 +40,18 @@ def student(size: str, english: bool, classes: Sequence[str]) -> dict[str, Any]:
     return {"net": "intfloat/multilingual-e5-base", "probe_head": True, **_OF_A_BASE_NET}
 
 
-def teaching(classes: Sequence[str]) -> dict[str, bool]:
+def teaching(classes: Sequence[str], labels: int) -> dict[str, bool]:
     """SCR+'s keys for topics, whose texts lie in clusters. Sentiments gain nothing from them."""
     from scr_usb.teachers.base import MOST_CLASSES_OF_A_QUESTION, topics
+    from scr_usb.teachers.panel import MOST_LABELS
 
     named, many = bool(topics(classes)), len(classes) > MOST_CLASSES_OF_A_QUESTION
-    return {"name_examples": named, "self_training": named or many, "refit_head": many}
+    few = labels <= MOST_LABELS  # Beyond that, a probe has no room for guesses.
+    return {
+        "name_examples": named,
+        "self_training": few and (named or many),
+        "refit_head": few and many,
+    }
 
 
 def teachers(second_opinion: str, english: bool, classes: Sequence[str]) -> str:

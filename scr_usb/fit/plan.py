@@ -156,8 +156,11 @@ def _ending(settings: Mapping[str, Any], candidate: Stage, folder: FitFolder) ->
     own |= {"num_train_iter": steps, "num_labels": len(labelled), "seed": (config.seed + 1) % 2**32}
     if not config.average_last:  # No rows are left to choose a checkpoint.
         own["num_eval_iter"] = steps
+    teaching = models.teaching(splits.classes, len(splits.labelled) + len(splits.validation))
     if is_student:
         own |= {"teacher_share": 0, "trained_teacher": folder.stages[0].path}
+    elif not candidate.recipe.method.reads_pool() and teaching["refit_head"]:
+        own["probe_head"] = config.probe_head  # Steps alone would hardly move the last layer.
     return _stage(own, replace(splits, labelled=labelled), folder.stages[-1])
 
 
@@ -184,7 +187,7 @@ def _with_defaults(
     method = registry.method_of(DEFAULTS | dict(settings))
     merged: dict[str, Any] = DEFAULTS | {"dataset": rows.data.source}
     if name == registry.RECOMMENDED or not method.reads_pool():
-        student = STUDENT | models.teaching(rows.classes())
+        student = STUDENT | models.teaching(rows.classes(), len(rows.labelled))
         merged |= student if method.reads_pool() else LABELS_ALONE | dict(method.defaults)
         if float(settings.get("ema_m", 0)):
             merged["average_last"] = 0

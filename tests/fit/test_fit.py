@@ -267,6 +267,20 @@ def test_a_class_that_the_pool_gets_is_not_called_unpredicted(small, monkeypatch
     assert "never predicted 'other'." in said
 
 
+@pytest.mark.parametrize(("classes", "is_refitted"), [(3, False), (13, True)])
+def test_with_many_classes_the_head_is_fitted_to_the_held_back_labels(
+    encoder, classes, is_refitted
+):
+    labels = [str(n % classes) for n in range(2 * classes)]
+    made = planned(
+        TEXTS[: len(labels)],
+        labels,
+        {"net": encoder, "probe_head": True, "algorithm": "supervised"},
+    )
+    assert made.endings[0].recipe.config.probe_head == is_refitted
+    assert len(made.endings[0].splits.labelled) == len(labels)
+
+
 def test_the_estimator_follows_scikit_learn(small, tmp_path):
     model = SCRClassifier(settings=small)
     with pytest.raises(NotFittedError):

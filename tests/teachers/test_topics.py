@@ -87,13 +87,14 @@ def test_each_class_gives_its_own_surer_half():
 
 
 @pytest.mark.parametrize(
-    ("classes", "keys"),
+    ("classes", "labels", "keys"),
     [
-        (["negative", "positive", "mixed"], ""),
-        (["1", "2", "3"], ""),
-        (["billing", "delivery"], "name_examples self_training"),
-        ([str(n) for n in range(13)], "self_training refit_head"),
+        (["negative", "positive", "mixed"], 30, ""),
+        (["1", "2", "3"], 30, ""),
+        (["billing", "delivery"], 30, "name_examples self_training"),
+        ([str(n) for n in range(13)], 30, "self_training refit_head"),
+        ([str(n) for n in range(13)], 2001, ""),
     ],
 )
-def test_what_fit_turns_on(classes, keys):
-    assert [key for key, is_on in models.teaching(classes).items() if is_on] == keys.split()
+def test_what_fit_turns_on(classes, labels, keys):
+    assert [key for key, is_on in models.teaching(classes, labels).items() if is_on] == keys.split()
