@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -60,10 +61,13 @@ def test_a_killed_sweep_resumes_with_a_users_method_and_a_failure_stops_no_other
         while not (any(runs.glob("sup*/result.json")) and any(runs.glob("scr*/checkpoint.*"))):
             assert first.poll() is None, first.stdout.read()
             time.sleep(0.1)
-        daemons = psutil.Process(first.pid).children(recursive=True)
-        listening = [c for p in daemons for c in p.net_connections() if c.status == "LISTEN"]
-        trials = [process for process in daemons if process.name().startswith("ray::Implicit")]
-        priorities = {process.nice() for process in trials}
+        listening, trials, priorities = [], [], set()
+        for process in psutil.Process(first.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # The finished trial's worker is leaving.
+                listening += [c for c in process.net_connections() if c.status == "LISTEN"]
+                if process.name().startswith("ray::Implicit"):
+                    priorities.add(process.nice())
+                    trials.append(process)
         first.kill()
     assert listening
     assert priorities == {psutil.Process().nice()}
