@@ -96,16 +96,12 @@ def seconds(plan: Plan) -> Seconds:
         tokens = texts * plan.tokens_a_text + reached.tokens_as_dear_as_an_update
         passes = 1 + 2 * (1 - config.frozen_share)  # Backward costs twice as much as forward.
         a_step = max(_LEAST_SECONDS_A_STEP, passes * a_token * tokens / reached.training)
-        refitted = pool_draws(stage.recipe, config.num_train_iter) * config.flat().get(
-            "refit_head", 0
-        )
-        refitting = (
-            min(refitted, len(stage.splits.unlabelled))
-            * plan.tokens_a_text
-            * a_token
-            / reached.predicting
-        )
-        return config.num_train_iter * a_step + refitting + _SECONDS_TO_LOAD_AND_SAVE
+        total = config.num_train_iter * a_step + _SECONDS_TO_LOAD_AND_SAVE
+        if config.flat().get("refit_head"):
+            drawn = pool_draws(stage.recipe, config.num_train_iter)
+            read = min(drawn, len(stage.splits.unlabelled)) * plan.tokens_a_text
+            total += read * a_token / reached.predicting
+        return total
 
     stages = [of_training(stage) for stage in (*plan.candidates, plan.endings[-1])]
     recipe, splits, _ = plan.candidates[-1]

@@ -13,9 +13,9 @@ from scr_usb.compute.regression import FewShotRegression
 from scr_usb.nets.batches import BatchSize, in_batches
 from scr_usb.nets.classifier import TextClassifier
 from scr_usb.teachers.base import some_of_each_class
+from scr_usb.teachers.panel import MOST_LABELS
 from scr_usb.training.method import Job
 
-_MOST_LABELS = 2000
 _PENALTY = 0.2
 """Logistic regression's alpha, for features of length 1."""
 
@@ -24,7 +24,7 @@ _PENALTY = 0.2
 def fit_to_frozen_features(
     net: TextClassifier, job: Job, texts: Sequence[str], targets: Sequence[int]
 ) -> None:
-    rows, layer = some_of_each_class(targets, _MOST_LABELS), net.last_layer
+    rows, layer = some_of_each_class(targets, MOST_LABELS), net.last_layer
     if len(set(targets)) < 2:
         return
     size = BatchSize.on(job.device, job.config.eval_batch_size)
